@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The conversation on one cable's control channel: it binds the peer and agrees
+ * on the rails. Once a cable has joined a peer, calls need that peer's lock.
+ *
+ *	tbv_cable_init(), with the out hop IDs of the ring pairs on offer
+ *	send whatever tbv_cable_speak() gives, again by tbv_cable_deadline()
+ *	on a HELLO: tbv_hello_parse(), tbv_cable_join() the peer with its host_id
+ *	    if the cable has none yet, and tbv_cable_hear()
+ *	make the rings match tbv_cable_plan(), and say so with tbv_cable_start_rail()
+ *	on unplug: tbv_cable_leave()
+ */
+#ifndef TBV_CABLE_H
+#define TBV_CABLE_H
+
+#include "peer.h"
+
+/* A checked HELLO, in host byte order. */
+struct tbv_hello {
+	u16 min_version;
+	u16 max_version;
+	u32 flags;
+	u64 host_id;
+	u8 from_router[TBV_ROUTER_ID_SIZE];
+	u8 to_router[TBV_ROUTER_ID_SIZE];
+	char name[TBV_NAME_SIZE]; /* printable, with no spaces, and terminated */
+	/* Zero unless the two ends have a version in common. */
+	u64 incarnation;
+	u64 echo;
+	u32 serial;
+	u32 heard;
+	u16 window;
+	u8 mac[ETH_ALEN];
+	u16 hops[TBV_CABLE_RAILS];
+	u16 listening[TBV_CABLE_RAILS];
+};
+
+/* Why the far end cannot be a peer. cable->remote has the details. */
+enum tbv_cable_problem {
+	TBV_CABLE_FINE,
+	TBV_CABLE_NO_COMMON_VERSION,
+	TBV_CABLE_SAME_ADDRESS, /* a cloned disk, or both ends in one host */
+};
+
+/* What both ends have agreed. Rail i sends to our hop i and listens to in_hops[i]. */
+struct tbv_plan {
+	u8 rails;
+	bool e2e;
+	u16 in_hops[TBV_CABLE_RAILS];
+};
+
+/* A ring pair that is running. */
+struct tbv_cable_rail {
+	struct tbv_rail *rail;
+	u32 depth;
+	u16 in_hop;
+	bool e2e;
+};
+
+struct tbv_cable {
+	const struct tbv_host *host;
+	struct tbv_peer *peer;
+	struct list_head node;
+	u8 local_router[TBV_ROUTER_ID_SIZE];
+	u8 remote_router[TBV_ROUTER_ID_SIZE];
+	u16 hops[TBV_CABLE_RAILS];
+	struct tbv_cable_rail rails[TBV_CABLE_RAILS];
+
+	struct tbv_hello remote; /* the latest; its host_id is 0 before the first */
+	enum tbv_cable_problem problem;
+
+	u32 serial;
+	bool answer_due;
+	u64 offer_to; /* an incarnation that asked for one of ours */
+	u64 refused_ours; /* a pair to refuse */
+	u64 refused_theirs;
+	u64 repeat_at;
+	u64 interval;
+};
+
+/* False if the bytes are no HELLO of any version. */
+bool tbv_hello_parse(struct tbv_hello *hello, const void *bytes, size_t length);
+
+void tbv_cable_init(struct tbv_cable *cable, const struct tbv_host *host, const u8 *local_router,
+		    const u8 *remote_router);
+
+/* Offers ring pairs by their out hop IDs. It may be called again. */
+void tbv_cable_offer(struct tbv_cable *cable, const u16 *hops, unsigned int count);
+
+/* Tells the far end that the host's address or name has changed. */
+void tbv_cable_announce(struct tbv_cable *cable);
+
+void tbv_cable_join(struct tbv_cable *cable, struct tbv_peer *peer);
+
+/* Stops the cable's rails. The peer lives on until its timeout. */
+void tbv_cable_leave(struct tbv_cable *cable);
+
+/* The cable has joined a peer. */
+void tbv_cable_hear(struct tbv_cable *cable, const struct tbv_hello *hello, u64 now);
+
+/* True if a HELLO is due, and then call again. */
+bool tbv_cable_speak(struct tbv_cable *cable, struct tbv_wire_hello *hello, u64 now);
+u64 tbv_cable_deadline(const struct tbv_cable *cable);
+
+/* False while nothing is agreed; rings that already run can then stay as they are. */
+bool tbv_cable_plan(const struct tbv_cable *cable, struct tbv_plan *plan);
+
+/* Ring pair index runs as the plan says, with its buffers posted and paths enabled. */
+void tbv_cable_start_rail(struct tbv_cable *cable, unsigned int index,
+			  const struct tbv_cable_rail *running, u64 now);
+
+/* No frame is filled for it after this. Wait for rail->filling before stopping the ring. */
+void tbv_cable_stop_rail(struct tbv_cable *cable, unsigned int index);
+
+#endif

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one table of counters. Their names are a promise to users: add, never
+ * rename. docs/counters.md gives the sums that they obey.
+ */
+#ifndef TBV_COUNTERS_H
+#define TBV_COUNTERS_H
+
+#include <linux/types.h>
+
+/* clang-format off */
+#define TBV_PEER_COUNTERS(X) \
+	X(tx_frames, "frames given to a ring: the sum of the next four") \
+	X(tx_data_frames, "data frames sent for the first time") \
+	X(retransmits, "data frames sent again") \
+	X(tx_reports, "reports sent") \
+	X(tx_probes, "probes sent") \
+	X(tx_cancelled, "frames that a ring gave back unsent when it stopped") \
+	X(tx_acked, "data frames that the peer acknowledged") \
+	X(tx_abandoned, "data frames still unacknowledged when a link ended") \
+	X(rx_frames, "frames taken from a ring: the sum of the next eight") \
+	X(rx_data_frames, "data frames received for the first time") \
+	X(rx_duplicates, "data frames received again") \
+	X(rx_reports, "reports received") \
+	X(rx_probes, "probes received") \
+	X(rx_crc_errors, "frames that the cable damaged") \
+	X(rx_overruns, "frames that the controller cut short") \
+	X(rx_stale, "frames meant for another incarnation") \
+	X(rx_malformed, "frames that broke the protocol") \
+	X(rx_missing, "frames that never arrived intact, by the gaps that they left") \
+	X(rx_rescued, "frames that the supplemental poll found before any interrupt") \
+	X(rx_stranded, "frames that a timer found with the supplemental poll off") \
+	X(rx_bad_records, "records that broke the protocol") \
+	X(rx_refused_records, "RC records that were refused, or followed a refusal") \
+	X(probe_timeouts, "times that data went unacknowledged for long enough to probe") \
+	X(binds, "links begun") \
+	X(peer_timeouts, "links ended by silence") \
+	X(rnr_waits, "times that a message waited for a receive: RC senders, UC receivers") \
+	X(rnr_refusals, "RC messages refused for want of a receive") \
+	X(absent_retries, "RC messages sent again because the remote QP was absent") \
+	X(uc_credit_waits, "times that a UC sender filled its window") \
+	X(uc_dropped, "UC messages dropped: no QP, a bad key, or cut off") \
+	X(uc_expired, "UC messages dropped after waiting uc_rnr_budget_ms") \
+	X(access_errors, "requests from the peer with a bad key, range or right") \
+	X(wr_errors, "work requests that failed, not counting flushes") \
+	X(wr_flushed, "send requests and claimed receives that were flushed") \
+	X(verbs_tx_messages, "RC and UC requests that completed, and UD messages sent") \
+	X(verbs_rx_messages, "RC and UC requests carried out, and UD messages received") \
+	X(verbs_tx_bytes, "verbs payload put into frames") \
+	X(verbs_rx_bytes, "verbs payload taken from frames") \
+	X(ud_tx_dropped, "UD messages that found the queue full or the link down") \
+	X(ud_rx_dropped, "UD messages that found no memory or were cut off") \
+	X(ip_tx_packets, "IP packets put into frames") \
+	X(ip_rx_packets, "IP packets taken from frames") \
+	X(ip_tx_bytes, "IP bytes put into frames") \
+	X(ip_rx_bytes, "IP bytes taken from frames") \
+	X(ip_tx_dropped, "IP packets that found the queue full or the link down") \
+	X(ip_rx_dropped, "IP packets that found no memory or were cut off") \
+	X(echo_tx_bytes, "bytes of echo requests and answers put into frames") \
+	X(echo_rx_bytes, "bytes of echo requests and answers taken from frames") \
+	X(echo_dropped, "echo requests and answers that were dropped")
+
+/* Shown with the prefix rail_. */
+#define TBV_RAIL_COUNTERS(X) \
+	X(tx_frames, "frames given to the ring") \
+	X(tx_bytes, "bytes in those frames") \
+	X(tx_lost, "data frames that a report showed to be lost here") \
+	X(rx_frames, "frames taken from the ring") \
+	X(rx_bytes, "bytes in those frames") \
+	X(rx_missing, "frames that never arrived intact") \
+	X(rx_crc_errors, "frames that the cable damaged") \
+	X(rx_rescued, "frames that the supplemental poll found before any interrupt") \
+	X(stops, "times that the rail was taken out of use")
+
+#define TBV_COUNTER_FIELD(name, meaning) u64 name;
+/* clang-format on */
+
+struct tbv_peer_counters {
+	TBV_PEER_COUNTERS(TBV_COUNTER_FIELD)
+};
+
+struct tbv_rail_counters {
+	TBV_RAIL_COUNTERS(TBV_COUNTER_FIELD)
+};
+
+#endif

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The native wire format. docs/protocol.md explains it. */
+#ifndef TBV_WIRE_H
+#define TBV_WIRE_H
+
+#include <linux/bits.h>
+#include <linux/build_bug.h>
+#include <linux/if_ether.h>
+#include <linux/types.h>
+
+#define TBV_WIRE_VERSION 1
+
+#define TBV_FRAME_SIZE 4096
+#define TBV_RECORD_ALIGN 8
+#define TBV_MIN_WINDOW 16 /* frames */
+#define TBV_MAX_WINDOW 1024
+#define TBV_CABLE_RAILS 4
+#define TBV_MAX_RAILS 8 /* to one peer */
+#define TBV_NAME_SIZE 64
+#define TBV_ROUTER_ID_SIZE 16
+
+/* A QP number is a slot below TBV_MAX_QPS plus a generation above it. */
+#define TBV_MAX_QPS 8192
+#define TBV_QPN_BITS 24
+#define TBV_QPN_MASK (BIT(TBV_QPN_BITS) - 1)
+
+#define TBV_MAX_MESSAGE BIT(30)
+#define TBV_MAX_DATAGRAM BIT(17)
+#define TBV_UD_MTU 4096
+
+/* A UC sender may be this far ahead of the receives that it has claimed. */
+#define TBV_UC_WINDOW (128 * 1024)
+#define TBV_UC_MESSAGE_COST 64 /* charged to that window beside the payload */
+
+enum tbv_hello_flags {
+	TBV_HELLO_BOUND = BIT(0),
+	TBV_HELLO_REFUSE = BIT(1), /* the sender is not bound to the pair it names */
+	TBV_HELLO_ANSWER = BIT(2), /* the sender wants one */
+	TBV_HELLO_ASK_E2E = BIT(3),
+	TBV_HELLO_RUNS_E2E = BIT(4), /* how the rings behind listening[] were started */
+};
+
+/* Every wire version keeps the fields up to and including the name. */
+struct tbv_wire_hello {
+	__le16 min_version;
+	__le16 max_version;
+	__le32 flags;
+	__le64 host_id;
+	u8 from_router[TBV_ROUTER_ID_SIZE];
+	u8 to_router[TBV_ROUTER_ID_SIZE];
+	u8 name[TBV_NAME_SIZE];
+	__le64 incarnation;
+	__le64 echo;
+	__le32 serial; /* rises whenever the sender has something new to say */
+	__le32 heard; /* the receiver's latest serial */
+	__le16 window;
+	u8 mac[ETH_ALEN];
+	__le16 hops[TBV_CABLE_RAILS]; /* the sender's out hop IDs; 0 ends the list */
+	__le16 listening[TBV_CABLE_RAILS]; /* the in hop IDs that it has enabled */
+} __packed;
+
+enum tbv_frame_type {
+	TBV_FRAME_DATA = 1, /* records follow */
+	TBV_FRAME_REPORT, /* a struct tbv_wire_report follows */
+	TBV_FRAME_PROBE, /* a struct tbv_wire_probe follows */
+};
+
+#define TBV_ACK_AGE_SHIFT 10
+
+struct tbv_wire_frame {
+	__le64 incarnation; /* the receiver's */
+	__le32 seq; /* the stream number of a data frame */
+	__le32 ack; /* every stream number before this one is delivered */
+	__le32 rail_seq; /* counts every transmission on the rail */
+	__le16 ack_age; /* since ack last moved, in ns >> TBV_ACK_AGE_SHIFT */
+	u8 rail; /* in the sender's numbering */
+	u8 type;
+} __packed;
+
+struct tbv_wire_probe {
+	__le64 time;
+} __packed;
+
+#define TBV_NO_RAIL 0xff
+
+struct tbv_wire_report {
+	__le64 probe_time;
+	u8 probe_rail; /* TBV_NO_RAIL unless this answers a probe */
+	u8 reserved[7];
+	__le32 passed[TBV_MAX_RAILS]; /* the highest rail_seq seen on each rail */
+	u8 held[TBV_MAX_WINDOW / 8]; /* bit seq % TBV_MAX_WINDOW, from ack on */
+} __packed;
+
+enum tbv_record_type {
+	TBV_RECORD_RC = 1,
+	TBV_RECORD_UC,
+	TBV_RECORD_RESPONSE, /* to a READ or an atomic */
+	TBV_RECORD_REPLY, /* a struct tbv_wire_reply follows */
+	TBV_RECORD_FAREWELL, /* the source QP has stopped */
+	TBV_RECORD_GREETING, /* the source QP is connected again after a reset */
+	TBV_RECORD_DATAGRAM,
+};
+
+enum tbv_record_flags {
+	TBV_RECORD_FIRST = BIT(0), /* a struct tbv_wire_message comes before the payload */
+	TBV_RECORD_LAST = BIT(1),
+	TBV_RECORD_RETRY = BIT(2), /* the sender waits to hear that this is accepted */
+};
+
+struct tbv_wire_record {
+	u8 type;
+	u8 flags;
+	__le16 length; /* of the payload, which is padded to TBV_RECORD_ALIGN */
+	__le32 dest; /* QP number, then the requester's attempt; a datagram's kind */
+	__le32 source; /* QP number, then the requester's reset count */
+	__le32 number; /* RC: the message. UC: the window used, this record included */
+} __packed;
+
+enum tbv_opcode {
+	TBV_OP_SEND,
+	TBV_OP_SEND_IMM,
+	TBV_OP_SEND_INV,
+	TBV_OP_WRITE,
+	TBV_OP_WRITE_IMM,
+	TBV_OP_READ,
+	TBV_OP_COMPARE_SWAP,
+	TBV_OP_FETCH_ADD,
+	TBV_OP_ATOMIC_WRITE,
+	TBV_OP_FLUSH,
+	TBV_WIRE_OPCODES,
+	TBV_OP_LOCAL = TBV_WIRE_OPCODES, /* runs in queue order and sends nothing */
+};
+
+enum tbv_message_flags {
+	TBV_MESSAGE_SOLICITED = BIT(0),
+	TBV_MESSAGE_FLUSH_GLOBAL = BIT(1),
+	TBV_MESSAGE_FLUSH_PERSISTENT = BIT(2),
+	TBV_MESSAGE_FLUSH_REGION = BIT(3), /* the whole region, not a range */
+};
+
+struct tbv_wire_message {
+	__le64 address;
+	__le32 key;
+	__le32 length; /* of the message, or of the range that it reads or flushes */
+	__le32 immediate; /* or the key to invalidate */
+	u8 opcode;
+	u8 flags;
+	u8 reserved[2];
+} __packed;
+
+/* The payload of the three atomic requests. */
+struct tbv_wire_atomic {
+	__le64 operand;
+	__le64 compare;
+} __packed;
+
+/* What became of the requester's oldest unfinished message. */
+enum tbv_verdict {
+	TBV_VERDICT_NONE,
+	TBV_VERDICT_ACCEPTED,
+	TBV_VERDICT_NOT_READY,
+	TBV_VERDICT_ABSENT, /* for UC: the QP is gone */
+	TBV_VERDICT_INVALID,
+	TBV_VERDICT_ACCESS,
+	TBV_VERDICT_OPERATION,
+	TBV_VERDICT_EXPIRED, /* UC: parked for longer than the budget */
+	TBV_VERDICTS,
+};
+
+/* The record's number is the first unfinished RC message, or the UC window's end. */
+struct tbv_wire_reply {
+	u8 verdict;
+	u8 has_number;
+	u8 rnr_timer; /* InfiniBand's code, with TBV_VERDICT_NOT_READY */
+	u8 reserved[5];
+} __packed;
+
+enum tbv_datagram_kind {
+	TBV_DATAGRAM_IP,
+	TBV_DATAGRAM_UD,
+	TBV_DATAGRAM_ECHO,
+	TBV_DATAGRAM_ECHO_REPLY,
+	TBV_DATAGRAM_KINDS,
+};
+
+enum tbv_ud_flags {
+	TBV_UD_IMMEDIATE = BIT(0),
+	TBV_UD_SOLICITED = BIT(1),
+};
+
+/* Starts a TBV_DATAGRAM_UD. */
+struct tbv_wire_ud {
+	u8 source_gid[16];
+	u8 dest_gid[16];
+	__le32 source_qpn;
+	__le32 dest_qpn;
+	__le32 qkey;
+	__le32 immediate;
+	__le32 flow_label;
+	u8 traffic_class;
+	u8 hop_limit;
+	u8 flags;
+	u8 reserved;
+} __packed;
+
+static_assert(sizeof(struct tbv_wire_hello) == 160);
+static_assert(sizeof(struct tbv_wire_frame) == 24);
+static_assert(sizeof(struct tbv_wire_report) == 176);
+static_assert(sizeof(struct tbv_wire_record) == 16);
+static_assert(sizeof(struct tbv_wire_message) == 24);
+static_assert(sizeof(struct tbv_wire_ud) == 56);
+
+/* Compares two numbers that wrap. */
+static inline bool tbv_before(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0;
+}
+
+#endif
