@@ -7,7 +7,7 @@
 
 #include "cable.h"
 
-#define NAME_PATTERN "^([a-z0-9]{1,15})-([a-z0-9]{1,15})(/[0-9]{1,3})?$"
+#define NAME_PATTERN "^([a-z0-9]{1,31})-([a-z0-9]{1,31})(/[0-9]{1,3})?$"
 #define DEFAULT_SEED 1
 
 /* FNV-1a. */

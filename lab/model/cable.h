@@ -10,7 +10,7 @@
 #include "traffic.h"
 #include "vfio.h"
 
-#define HOST_NAME_SIZE 16
+#define HOST_NAME_SIZE 32
 #define CABLE_ENDS 2
 
 struct controller {
