@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# Each target installs the host packages that it lacks. docs/lab.md describes them all.
+
+# The distribution's own, because that is the one that has its pytest.
+PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -m pytest
+TEST_FOLDERS := $(wildcard $(addprefix tests/,unit sim fuzz lab cli))
+export PYTHONPATH := $(CURDIR)/lab
+
+.PHONY: all test test-slow test-debug test-clients lint format demo bench gate soak mutants clean
+.PHONY: test-tools
+
+all:
+	lab/lab build
+
+test: test-tools
+	$(PYTEST) -m 'not slow' $(TEST_FOLDERS) $(ARGS)
+
+test-slow: test-tools
+	$(PYTEST) -m slow $(TEST_FOLDERS) $(ARGS)
+
+test-debug: test-tools
+	$(PYTEST) -m 'not slow' --kernel=debug --cpus=2 tests/lab $(ARGS)
+
+test-clients: test-tools
+	$(PYTEST) tests/clients $(ARGS)
+
+lint:
+	@.ci/lint $(FILES)
+
+format:
+	@.ci/lint --format $(FILES)
+
+demo bench gate:
+	$(PYTHON) bench/$@.py $(ARGS)
+
+soak: test-tools
+	$(MAKE) -C tests/sim soak
+
+mutants: test-tools
+	$(PYTHON) tests/mutants/run.py $(ARGS)
+
+clean:
+	rm -rf build
+
+test-tools:
+	@lab/lab need python3-pytest gcc libc6-dev clang libclang-rt-dev git
+
+-include packaging/*.mk

@@ -1,0 +1,209 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A running lab, as tests, benchmarks and the command see it."""
+
+import collections
+import contextlib
+import json
+import socket
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from . import client, launch, module, paths, peers, steps
+from .errors import LabError
+from .frames import Kind
+from .job import DEFAULT_TIMEOUT, Job, Result
+from .shape import Shape
+from .waiting import Timeout, wait_until
+
+BOOT_TIMEOUT = 300.0
+MODEL_TIMEOUT = 30.0
+DEBUG_SLOWDOWN = 4
+TCP_LISTEN = "0A"
+
+
+class Lab:
+    """Use as `with Lab.up(Shape(...)) as lab:`. Every failure is a LabError."""
+
+    def __init__(self, shape: Shape, supervisor: "subprocess.Popen[str] | None" = None) -> None:
+        self.shape = shape
+        self.hosts = shape.hosts
+        self.dir = paths.SHARED
+        # Every timeout is multiplied by this.
+        self.slowdown = DEBUG_SLOWDOWN if shape.kernel == "debug" else 1
+        self._supervisor = supervisor
+        self._jobs: list[Job] = []
+
+    @classmethod
+    def up(cls, shape: Shape) -> "Lab":
+        """Start a lab that ends with this process, and return when its links are up."""
+        lab = cls(shape, launch.start(shape))
+        try:
+            steps.say(f"booting {', '.join(lab.hosts)} on the {shape.kernel} kernel")
+            lab._load_modules(lab.hosts)
+            lab.wait_for_links()
+        except BaseException:
+            lab.down()
+            raise
+        return lab
+
+    @classmethod
+    def attach(cls) -> "Lab":
+        """The lab that `lab/lab up` started."""
+        if not paths.SHAPE.exists():
+            raise client.why_not_running()
+        return cls(Shape.from_json(paths.SHAPE.read_text()))
+
+    def detach(self) -> None:
+        """Let the lab outlive this process."""
+        assert self._supervisor
+        launch.detach(self._supervisor)
+
+    def down(self) -> None:
+        launch.stop()
+        if self._supervisor:
+            self._supervisor.communicate()
+            self._supervisor = None
+
+    def __enter__(self) -> "Lab":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()
+
+    def check_host(self, host: str) -> None:
+        if host not in self.hosts:
+            raise LabError(f"no guest is called {host!r}; there are: {', '.join(self.hosts)}")
+
+    def start(self, host: str, *command: object) -> Job:
+        """Start a command in the background. Each argument becomes one word, with no shell."""
+        self.check_host(host)
+        job = Job(host, [str(word) for word in command], self.slowdown)
+        self._jobs = [*(other for other in self._jobs if other.running), job]
+        return job
+
+    def stop_jobs(self) -> None:
+        for job in self._jobs:
+            job.stop()
+
+    def on(
+        self, host: str, *command: object, timeout: float = DEFAULT_TIMEOUT, check: bool = True
+    ) -> Result:
+        return self.start(host, *command).wait(timeout, check)
+
+    def sh(
+        self, host: str, script: str, timeout: float = DEFAULT_TIMEOUT, check: bool = True
+    ) -> Result:
+        return self.on(host, "sh", "-ec", script, timeout=timeout, check=check)
+
+    def on_all(self, *command: object, timeout: float = DEFAULT_TIMEOUT) -> dict[str, Result]:
+        """Run a command in every guest at once."""
+        jobs = {host: self.start(host, *command) for host in self.hosts}
+        return {host: job.wait(timeout) for host, job in jobs.items()}
+
+    def wait_until(self, condition: Callable[[], object], what: str, timeout: float = 60) -> None:
+        wait_until(condition, what, timeout * self.slowdown)
+
+    def _listens(self, host: str, port: int, rdma_cm: bool) -> bool:
+        if rdma_cm:
+            lines = self.on(host, "rdma", "resource", "show", "cm_id").stdout.splitlines()
+            return any("LISTEN" in line and f":{port} " in f"{line} " for line in lines)
+        table = self.on(host, "cat", "/proc/net/tcp", "/proc/net/tcp6").stdout
+        rows = [line.split() for line in table.splitlines()]
+        return any(row[1].endswith(f":{port:04X}") and row[3] == TCP_LISTEN for row in rows)
+
+    def serve(self, host: str, *command: object, port: int = 18515, rdma_cm: bool = False) -> Job:
+        """Start a server, and return once it listens on the TCP or RDMA CM port."""
+        job = self.start(host, *command)
+        listening = f"{command[0]} on {host} to listen on port {port}"
+        self.wait_until(lambda: not job.running or self._listens(host, port, rdma_cm), listening)
+        if not job.running:
+            job.wait()
+        return job
+
+    def pair(
+        self,
+        server: Sequence[object],
+        client: Sequence[object] | None = None,
+        *,
+        hosts: Sequence[str] = ("a", "b"),
+        port: int = 18515,
+        rdma_cm: bool = False,
+        timeout: float = DEFAULT_TIMEOUT,
+        check: bool = True,
+    ) -> tuple[Result, Result]:
+        """Run a server on the first host, then its client on the second, and return both results.
+
+        The client's default command is the server's, with the server's name added.
+        """
+        serving = self.serve(hosts[0], *server, port=port, rdma_cm=rdma_cm)
+        try:
+            asked = self.on(hosts[1], *client or [*server, hosts[0]], timeout=timeout, check=check)
+        except LabError as error:
+            serving.kill()
+            output = (serving.stdout + serving.stderr)[-4000:]
+            raise LabError(f"{error}\nThe server printed:\n{output}") from None
+        return serving.wait(timeout, check), asked
+
+    def cable(self, name: str, *flags: object) -> dict[str, Any]:
+        """Give the model the flags of `lab cable`, and return the cable's settings and counts."""
+        words = [name, *map(str, flags)]
+        if any(len(word.split()) != 1 for word in words):
+            raise LabError("a cable's name and flags cannot be empty or hold spaces")
+        with socket.socket(socket.AF_UNIX) as model:
+            model.settimeout(MODEL_TIMEOUT)
+            try:
+                model.connect(str(paths.MODEL_SOCKET))
+            except (FileNotFoundError, ConnectionRefusedError):
+                raise client.why_not_running() from None
+            model.sendall(f"{' '.join(words)}\n".encode())
+            with model.makefile() as lines:
+                reply: dict[str, Any] = json.loads(lines.readline())
+        if "error" in reply:
+            raise LabError(reply["error"])
+        return reply
+
+    def counters(self, host: str) -> peers.Counters:
+        return peers.Counters(self.on(host, "cat", peers.PATH).stdout)
+
+    def _load_modules(self, hosts: Iterable[str]) -> None:
+        names = ["thunderbolt", "rdma_ucm", *([module.NAME] if self.shape.driver else [])]
+        for job in [self.start(host, "modprobe", "--all", *names) for host in hosts]:
+            # modprobe --all can report a failure and still return 0.
+            if complaint := job.wait(BOOT_TIMEOUT).stderr:
+                raise LabError(f"loading the modules failed: {complaint.strip()}")
+
+    def reboot(self, host: str) -> None:
+        """Reset a guest with no warning, and return when its links are up."""
+        self.check_host(host)
+        client.Request(Kind.RESET, [host]).finish()
+        self._load_modules([host])
+        self.wait_for_links()
+
+    def _missing_links(self, host: str) -> list[str]:
+        wanted = collections.Counter(
+            end
+            for cable in self.shape.all_cables
+            if host in cable.ends and self.cable(cable.name, "--stats")["plugged"]
+            for end in cable.ends
+            if end != host
+        )
+        found: Callable[[str], int]
+        if self.shape.driver:
+            found = self.counters(host).rails_up
+        else:
+            names = self.sh(host, "cat /sys/bus/thunderbolt/devices/*/device_name", check=False)
+            found = names.stdout.split().count
+        return [f"{host} to {peer}" for peer, cables in wanted.items() if found(peer) < cables]
+
+    def wait_for_links(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        """Wait until every cable that is plugged in is up at both ends."""
+        with contextlib.suppress(Timeout):
+            self.wait_until(lambda: not any(map(self._missing_links, self.hosts)), "links", timeout)
+            return
+        report = [f"these links are not up after {timeout:g} s:"]
+        for host in self.hosts:
+            report += self._missing_links(host)
+        for host in self.hosts:
+            report += [f"{paths.console(host)} ends:", steps.tail(paths.console(host), 15)]
+        raise LabError("\n".join(report))

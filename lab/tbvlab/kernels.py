@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Where each kernel's files are."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from . import debug_kernel, root
+
+
+class Kernel(NamedTuple):
+    name: str
+    image: Path
+    modules: Path  # Its folder under lib/modules, named for its release.
+    headers: Path  # As root.inside() sees it.
+
+    @property
+    def release(self) -> str:
+        return self.modules.name
+
+
+def _version(modules: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", modules.name)]
+
+
+def find(name: str) -> Kernel:
+    """The kernel of that name, fetched or built if need be."""
+    if name == "debug":
+        folder = debug_kernel.folder()
+        (modules,) = (folder / "lib/modules").iterdir()
+        return Kernel(name, folder / "linux/arch/x86/boot/bzImage", modules, folder / "linux")
+    installed = sorted((root.base() / "usr/lib/modules").iterdir(), key=_version)
+    modules = installed[0] if name == "stable" else installed[-1]
+    image = root.base() / "boot" / f"vmlinuz-{modules.name}"
+    return Kernel(name, image, modules, Path("/usr/lib/modules", modules.name, "build"))

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the module for one kernel, under build/."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from . import paths, root, steps
+from .errors import LabError
+from .kernels import Kernel
+
+NAME = "thunderbolt_ibverbs"
+SOURCE_FOLDERS = ("engine", "driver", "include")
+
+
+def _sources() -> list[Path]:
+    if not (paths.CHECKOUT / "Kbuild").exists():
+        raise LabError(f"{paths.CHECKOUT} has no Kbuild, so there is no module to build")
+    found = [path for name in SOURCE_FOLDERS for path in (paths.CHECKOUT / name).rglob("*")]
+    return [paths.CHECKOUT / "Kbuild", *sorted(path for path in found if path.is_file())]
+
+
+def _link_sources(tree: Path) -> None:
+    """Before Linux 6.13, kbuild writes beside the sources, so it gets a tree of links to them."""
+    for path in list(tree.rglob("*")):
+        if path.is_symlink() and not path.exists():
+            path.unlink()
+    for source in _sources():
+        link = tree / source.relative_to(paths.CHECKOUT)
+        if not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(source, link.parent))
+
+
+def _make(kernel: Kernel, tree: Path, title: str, options: list[str]) -> list[str]:
+    """Run kbuild, and return its warnings."""
+    _link_sources(tree)
+    make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{kernel.headers}", f"M={tree}"]
+    make += ["CONFIG_DEBUG_INFO_BTF_MODULES=", *options, "modules"]
+    log = tree.with_suffix(".log")
+    steps.run(f"{title} for {kernel.release}", root.inside(make), log)
+    lines = log.read_text(errors="replace").replace(f"{tree}/", "").splitlines()
+    return [line for line in lines if re.search("warning|error", line, re.IGNORECASE)]
+
+
+def _index(kernel: Kernel, installed: Path) -> None:
+    """Run depmod, which takes seconds, if the module's entry would change."""
+    query = ["modinfo", str(installed / "updates" / f"{NAME}.ko")]
+    info = subprocess.check_output(root.inside(query), text=True)
+    entry = "\n".join([str(kernel.modules), *re.findall("^(?:depends|alias):.*", info, re.M)])
+    stamp = installed / "entry"
+    if stamp.exists() and stamp.read_text() == entry:
+        return
+    for name in ["modules.order", "modules.builtin", "modules.builtin.modinfo"]:
+        shutil.copy(kernel.modules / name, installed)
+    link = installed / "kernel"
+    link.unlink(missing_ok=True)
+    link.symlink_to(kernel.modules / "kernel")
+    depmod = ["depmod", "-b", str(installed.parents[2]), kernel.release]
+    steps.run("indexing the modules", root.inside(depmod), paths.LOGS / "depmod.log")
+    link.unlink()
+    stamp.write_text(entry)
+
+
+def build(kernel: Kernel) -> Path:
+    """Return a folder to lay over the kernel's modules: the module, and an index that has it."""
+    tree = paths.BUILD / "lab" / kernel.name / "module"
+    installed = tree.parent / "lib/modules" / kernel.release
+    stamp = tree.with_suffix(".stamp")
+    with steps.exclusive(tree):
+        inputs = repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources())])
+        if not stamp.exists() or stamp.read_text() != inputs:
+            stamp.unlink(missing_ok=True)
+            for warning in _make(kernel, tree, "building the module", []):
+                print(warning, file=sys.stderr)
+            (installed / "updates").mkdir(parents=True, exist_ok=True)
+            strip = ["strip", "-g", f"{tree}/{NAME}.ko", "-o", f"{installed}/updates/{NAME}.ko"]
+            steps.run("stripping the module", root.inside(strip), paths.LOGS / "strip.log")
+            _index(kernel, installed)
+            stamp.write_text(inputs)
+    return installed
+
+
+def check(kernel: Kernel) -> None:
+    """Fail on any warning from sparse or W=1."""
+    tree = paths.BUILD / "lab" / kernel.name / "checked"
+    with steps.exclusive(tree):
+        warnings = _make(kernel, tree, "checking the module", ["W=1", "C=2", "KCFLAGS=-Werror"])
+    if warnings:
+        raise LabError("\n".join([f"the module has warnings on {kernel.release}:", *warnings]))

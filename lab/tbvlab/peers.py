@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Parses the module's counters."""
+
+import re
+from typing import Any
+
+PATH = "/sys/kernel/debug/thunderbolt_ibverbs/peers"
+
+
+class Section(dict[str, Any]):
+    """The `name: value` lines under one heading. Whole numbers are ints; the rest stay text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rails: dict[int, Section] = {}
+
+
+class Counters:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.device = Section()
+        self.peers: dict[str, Section] = {}
+        section = peer = self.device
+        for line in map(str.strip, text.splitlines()):
+            if line == "device":
+                section = self.device
+            elif line.startswith("peer "):
+                section = peer = self.peers[line.removeprefix("peer ")] = Section()
+            elif match := re.fullmatch(r"rail (\d+)", line):
+                section = peer.rails[int(match[1])] = Section()
+            elif match := re.fullmatch(r"(\w+):\s*(.*)", line):
+                section[match[1]] = int(match[2]) if re.fullmatch(r"-?\d+", match[2]) else match[2]
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def rails_up(self, name: str) -> int:
+        """How many rails reach that peer: none unless the peer itself is up."""
+        peer = self.peers.get(name)
+        if peer is None or peer.get("state") != "up":
+            return 0
+        return sum(rail.get("rail_state") == "up" for rail in peer.rails.values())

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the user-space programs: the model for the host, and the rest for the guests."""
+
+import os
+from pathlib import Path
+
+from . import host, paths, root, steps
+
+GUEST_FOLDERS = ("lab/guest", "cli", "tests/lab/programs")
+
+
+def _make(folder: str, wrapper: list[str]) -> Path:
+    out = paths.BUILD / "lab" / "programs" / folder.replace("/", "-")
+    make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{paths.CHECKOUT / folder}", f"O={out}"]
+    with steps.exclusive(out):
+        out.mkdir(exist_ok=True)
+        steps.run(f"building {folder}", [*wrapper, *make], out.with_suffix(".log"))
+    return out
+
+
+def model() -> Path:
+    host.require("make", "gcc")
+    return _make("lab/model", []) / "tbmodel"
+
+
+def for_guests() -> list[Path]:
+    folders = [name for name in GUEST_FOLDERS if (paths.CHECKOUT / name / "Makefile").exists()]
+    return [path for name in folders for path in _make(name, root.inside([])).glob("bin/*")]

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a lab is made of: its cables, and the guests that they name."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from typing import NamedTuple
+
+from .errors import LabError
+
+CONTROLLERS = ("amd", "intel")
+KERNELS = ("stable", "backports", "debug")
+MINIMUM_MEMORY = 256
+
+
+class Cable(NamedTuple):
+    name: str
+    ends: tuple[str, str]
+
+
+@dataclasses.dataclass(frozen=True, order=True)
+class Shape:
+    cables: str = "a-b"
+    controller: str = "amd"
+    kernel: str = "stable"
+    cpus: int = 1
+    memory: int = 2048  # MiB
+    driver: bool = True
+    package_sets: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for pair in self.cables.split(","):
+            if not re.fullmatch(r"([a-z][a-z0-9]{0,15})-(?!\1$)[a-z][a-z0-9]{0,15}", pair):
+                raise LabError(f"a cable joins two different hosts, like a-b; {pair!r} does not")
+        if self.controller not in CONTROLLERS:
+            raise LabError(f"the controller is one of: {', '.join(CONTROLLERS)}")
+        if self.kernel not in KERNELS:
+            raise LabError(f"the kernel is one of: {', '.join(KERNELS)}")
+        if self.cpus < 1 or self.memory < MINIMUM_MEMORY:
+            raise LabError(f"a guest needs at least one CPU and {MINIMUM_MEMORY} MiB of memory")
+
+    @property
+    def all_cables(self) -> list[Cable]:
+        cables: list[Cable] = []
+        for pair in self.cables.split(","):
+            left, right = pair.split("-")
+            twins = [cable for cable in cables if set(cable.ends) == {left, right}]
+            name = f"{twins[0].name}/{len(twins) + 1}" if twins else pair
+            cables.append(Cable(name, (left, right)))
+        return cables
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted({host for cable in self.all_cables for host in cable.ends})
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Shape":
+        fields = json.loads(text)
+        fields["package_sets"] = tuple(fields["package_sets"])
+        return cls(**fields)
+
+
+def machine_id(host: str) -> str:
+    return hashlib.sha256(f"lab guest {host}".encode()).hexdigest()[:32]
