@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between the supported kernels. Kbuild's probes define TBV_HAVE_*. */
+#ifndef TBV_COMPAT_H
+#define TBV_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/pci.h>
+#include <linux/thunderbolt.h>
+
+#include "probes.h"
+
+#ifndef TBV_HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifdef TBV_HAVE_SERVICE_PROBE_ID
+#define TBV_PROBE_PARAMETERS struct tb_service *service, const struct tb_service_id *id
+#else
+#define TBV_PROBE_PARAMETERS struct tb_service *service
+#endif
+
+static inline struct device *tbv_nhi_device(struct tb_nhi *nhi)
+{
+#ifdef TBV_HAVE_NHI_PDEV
+	return &nhi->pdev->dev;
+#else
+	return nhi->dev;
+#endif
+}
+
+#ifndef TBV_HAVE_RING_THROTTLING
+#define TBV_THROTTLE_REGISTERS 0x38c00
+#define TBV_THROTTLE_UNIT_NS 256
+#define TBV_STOCK_THROTTLE_NS 128000
+
+/* These kernels throttle every vector to 128 us, and have no call that changes it. */
+static inline int tb_ring_throttling(struct tb_ring *ring, unsigned int ns)
+{
+	/* A ring with no vector of its own shares the control channel's. */
+	if (ring->irq > 0)
+		iowrite32(DIV_ROUND_UP(ns, TBV_THROTTLE_UNIT_NS),
+			  ring->nhi->iobase + TBV_THROTTLE_REGISTERS + 4 * ring->vector);
+	return 0;
+}
+#endif
+
+/* Leaves a stopped ring's vector as its next user expects to find it. */
+static inline void tbv_ring_restore_throttle(struct tb_ring *ring)
+{
+#ifndef TBV_HAVE_RING_THROTTLING
+	if (!ring->nhi->going_away)
+		tb_ring_throttling(ring, TBV_STOCK_THROTTLE_NS);
+#endif
+}
+
+/*
+ * No call offers polling for a transmit ring, but the interrupt code honours the field. Without it
+ * every frame would interrupt, and the core's work item would take frames from the poller.
+ */
+static inline void tbv_ring_poll_tx(struct tb_ring *ring, void (*start_poll)(void *), void *data)
+{
+	ring->start_poll = start_poll;
+	ring->poll_data = data;
+}
+
+/* Without the batched calls, each frame rings the doorbell itself. */
+#ifndef TBV_HAVE_RING_NOTIFY
+#define tb_ring_tx_more tb_ring_tx
+#define tb_ring_rx_more tb_ring_rx
+
+static inline void tb_ring_notify(struct tb_ring *ring)
+{
+}
+#endif
+
+#endif
