@@ -105,7 +105,9 @@ static void execute(FILE *out, char *line)
 		words = line + strlen(line);
 	if (!strcmp(name, "--help") || !strcmp(name, "-h")) {
 		report_text(out, "help", flags_help());
-	} else if (!cable) {
+		return;
+	}
+	if (!cable) {
 		report_no_cable(out, name);
 	} else if (!flags_parse(&flags, words, cable)) {
 		report_text(out, "error", flags.error);
@@ -125,7 +127,7 @@ static void answer(struct client *client)
 	FILE *out = fdopen(client->watch.fd, "w");
 
 	if (!out)
-		err(1, "cannot answer a command");
+		err(1, "fdopen");
 	if (client->filled == LINE_SIZE && !strchr(client->line, '\n')) {
 		report_text(out, "error", "the command is too long");
 	} else {

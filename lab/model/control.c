@@ -19,6 +19,7 @@ enum packet_word {
 	WORD_ADDRESS,
 	WORD_DATA
 };
+
 enum packet_error {
 	ERROR_NOT_CONNECTED = 0,
 	ERROR_BAD_ADDRESS = 2
@@ -255,7 +256,7 @@ void control_receive(struct controller *controller)
 	struct control *control = &controller->control;
 	struct ring *ring = &controller->nhi.rx[CONTROL_RING];
 
-	/* A suspended or unloaded driver misses packets, but still learns of a plug when it is back. */
+	/* A suspended or unloaded driver misses packets, but learns of a plug later. */
 	if (!ring_running(ring)) {
 		controller->control_counts.undelivered += control->count;
 		control->count = 0;

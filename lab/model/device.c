@@ -70,7 +70,7 @@ static int map(struct dma *dma, const struct device_request *request)
 	struct map_body body;
 
 	if (!take(request, &body, sizeof(body)))
-		return EINVAL;
+		return -EINVAL;
 	/* Firmware and other devices' memory are no place for a ring. */
 	if (!request->fd_count || !(body.flags & VFIO_DMA_MAP_FLAG_WRITE))
 		return 0;
@@ -82,7 +82,7 @@ static int unmap(struct dma *dma, const struct device_request *request, struct d
 	struct unmap_body body;
 
 	if (!take(request, &body, sizeof(body)))
-		return EINVAL;
+		return -EINVAL;
 	dma_unmap(dma, body.address, body.flags & VFIO_DMA_UNMAP_FLAG_ALL ? UINT64_MAX : body.size);
 	return put(reply, &body, sizeof(body));
 }
@@ -100,7 +100,7 @@ static int region_info(const struct device_request *request, struct device_reply
 	struct vfio_region_info info;
 
 	if (!take(request, &info, sizeof(info)) || info.index >= VFIO_PCI_NUM_REGIONS)
-		return EINVAL;
+		return -EINVAL;
 	info = (struct vfio_region_info){ .argsz = sizeof(info), .index = info.index };
 	info.size = region_sizes[info.index];
 	if (info.size)
@@ -113,7 +113,7 @@ static int irq_info(const struct device_request *request, struct device_reply *r
 	struct vfio_irq_info info;
 
 	if (!take(request, &info, sizeof(info)) || info.index >= VFIO_PCI_NUM_IRQS)
-		return EINVAL;
+		return -EINVAL;
 	info.argsz = sizeof(info);
 	info.flags = VFIO_IRQ_INFO_EVENTFD;
 	info.count = info.index == VFIO_PCI_MSIX_IRQ_INDEX ? IRQ_VECTORS : 0;
@@ -134,11 +134,11 @@ static int set_irqs(int *eventfds, const struct device_request *request)
 	struct vfio_irq_set set;
 
 	if (!take(request, &set, sizeof(set)))
-		return EINVAL;
+		return -EINVAL;
 	if (set.index != VFIO_PCI_MSIX_IRQ_INDEX || !(set.flags & VFIO_IRQ_SET_ACTION_TRIGGER))
 		return 0;
 	if (set.start > IRQ_VECTORS || set.count > IRQ_VECTORS - set.start)
-		return EINVAL;
+		return -EINVAL;
 	if (!set.count)
 		close_eventfds(eventfds, IRQ_VECTORS);
 	close_eventfds(eventfds + set.start, set.count);
@@ -167,7 +167,7 @@ static int read_region(struct controller *controller, const struct device_reques
 	uint32_t value;
 
 	if (!take_access(request, &access))
-		return EINVAL;
+		return -EINVAL;
 	put(reply, &access, sizeof(access));
 	if (access.region == VFIO_PCI_CONFIG_REGION_INDEX)
 		return put(reply, controller->pci.config + access.offset, access.count);
@@ -187,7 +187,7 @@ static int write_region(struct controller *controller, const struct device_reque
 	uint32_t value;
 
 	if (!take_access(request, &access) || request->length != sizeof(access) + access.count)
-		return EINVAL;
+		return -EINVAL;
 	data = request->body + sizeof(access);
 	if (access.region == PCI_NHI_BAR) {
 		memcpy(&value, data, sizeof(value));
@@ -225,7 +225,7 @@ int device_execute(struct controller *controller, const struct device_request *r
 		controller_reset(controller);
 		return 0;
 	default:
-		return ENOTSUP;
+		return -ENOTSUP;
 	}
 }
 

@@ -22,7 +22,7 @@ struct device_reply {
 	uint8_t body[DEVICE_MAX_REPLY];
 };
 
-/* Returns 0 or an errno. */
+/* Returns 0 or a negative errno. */
 int device_execute(struct controller *controller, const struct device_request *request,
 		   struct device_reply *reply);
 /* Forgets the guest: its memory, its interrupts and all that it set up. */

@@ -9,10 +9,10 @@ int dma_map(struct dma *dma, uint64_t address, uint64_t size, int fd, uint64_t o
 	void *memory;
 
 	if (dma->count == DMA_MAX_REGIONS)
-		return ENOSPC;
+		return -ENOSPC;
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
 	if (memory == MAP_FAILED)
-		return errno;
+		return -errno;
 	dma->regions[dma->count++] = (struct dma_region){ address, size, memory };
 	return 0;
 }

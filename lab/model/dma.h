@@ -18,7 +18,7 @@ struct dma {
 	unsigned int count;
 };
 
-/* Returns 0 or an errno. */
+/* Returns 0 or a negative errno. */
 int dma_map(struct dma *dma, uint64_t address, uint64_t size, int fd, uint64_t offset);
 void dma_unmap(struct dma *dma, uint64_t address, uint64_t size);
 /* NULL unless the whole range is guest memory. */

@@ -94,7 +94,7 @@ void irq_run(struct irq *irq, const int *eventfds, struct faults *faults, uint32
 		irq->due &= ~BIT(bit);
 		irq->untold &= ~BIT(bit);
 		if ((losable & BIT(bit)) && faults_strike(faults, CHANCE_LOSE_IRQ)) {
-			/* With the status gone too, only the next frame interrupts: unmasking does not. */
+			/* With the status gone too, unmasking does not bring it back. */
 			irq->status &= ~BIT(bit);
 			counts->lost[bit]++;
 		} else {

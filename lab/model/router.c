@@ -48,10 +48,12 @@ enum capability {
 	CAPABILITY_TMU = 3,
 	CAPABILITY_PORT = 6
 };
+
 enum adapter_type {
 	TYPE_LANE = 1,
 	TYPE_HOST = 2
 };
+
 enum lane_state {
 	LANE_UP = 2,
 	LANE_UNPLUGGED = 7

@@ -9,9 +9,14 @@
 
 #define BIT(n) (1U << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)bytes_before(pointer, offsetof(type, member)))
 
 #define NS_PER_SECOND 1000000000ULL
+
+static inline void *bytes_before(void *pointer, size_t count)
+{
+	return (char *)pointer - count;
+}
 
 static inline uint32_t bits(uint32_t word, unsigned int high, unsigned int low)
 {

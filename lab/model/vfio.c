@@ -53,7 +53,7 @@ static bool send_reply(struct vfio *vfio, struct header header, struct device_re
 
 	header.size = parts[0].iov_len + parts[1].iov_len;
 	header.flags = FLAG_REPLY | (error ? FLAG_ERROR : 0);
-	header.error = error;
+	header.error = -error;
 	return sendmsg(vfio->connection.fd, &message, MSG_NOSIGNAL) == header.size;
 }
 
