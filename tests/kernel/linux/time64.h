@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STANDIN_LINUX_TIME64_H
+#define STANDIN_LINUX_TIME64_H
+
+#define NSEC_PER_USEC 1000L
+#define NSEC_PER_MSEC 1000000L
+#define NSEC_PER_SEC 1000000000L
+#define MSEC_PER_SEC 1000L
+
+#endif
