@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The model under Debian's own drivers: thunderbolt-net runs over it on both kernels."""
+
+import json
+
+import pytest
+
+from tbvlab import wait_until
+
+ADDRESSES = {"a": "10.9.0.1", "b": "10.9.0.2"}
+FATES = ("delivered", "dropped", "no_path", "no_buffer", "lost_at_unplug")
+NET_THROTTLE_NS = 128_000
+NETDEV = "/sys/class/net/thunderbolt0"
+LOAD_NET = f"""
+echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
+modprobe thunderbolt_net
+until [ -e {NETDEV} ]; do sleep 0.1; done
+"""
+
+
+def connect(lab):
+    """With fixed neighbours and no IPv6, the link carries only what a test sends."""
+    lab.on_all("sh", "-ec", LOAD_NET)
+    for host, address in ADDRESSES.items():
+        lab.on(host, "ip", "address", "replace", f"{address}/24", "dev", "thunderbolt0")
+        lab.on(host, "ip", "link", "set", "thunderbolt0", "mtu", 65522, "up")
+    lab.on_all("sh", "-c", f"until grep -q 1 {NETDEV}/carrier; do sleep 0.1; done")
+    for host, peer in ("ab", "ba"):
+        mac = lab.on(peer, "cat", f"{NETDEV}/address").stdout.strip()
+        lab.sh(host, f"ip neighbour replace {ADDRESSES[peer]} lladdr {mac} dev thunderbolt0")
+    wait_until(lambda: pings(lab, seconds=5), "a reply to ping")
+
+
+def pings(lab, seconds):
+    return lab.on("a", "ping", "-c1", f"-W{seconds}", ADDRESSES["b"], check=False).returncode == 0
+
+
+def net_count(lab, host, name):
+    return int(lab.on(host, "cat", f"{NETDEV}/statistics/{name}").stdout)
+
+
+def a_to_b(lab):
+    return lab.cable("a-b", "--stats")["directions"]["a->b"]
+
+
+def check_iperf(lab):
+    before = a_to_b(lab)["delivered_bytes"]
+    client = ["iperf3", "--json", "--bytes", "16M", "--client", ADDRESSES["b"]]
+    _, result = lab.pair(["iperf3", "--server", "--one-off"], client, hosts="ba", port=5201)
+    received = json.loads(result.stdout)["end"]["sum_received"]["bytes"]
+    assert a_to_b(lab)["delivered_bytes"] - before > received > 4 << 20
+
+
+def check_rings(lab, count):
+    for controller in lab.cable("a-b", "--stats")["controllers"].values():
+        assert [ring["enabled"] for ring in controller["rx_rings"]] == [
+            number < 2 for number in range(count)
+        ]
+        assert controller["rx_rings"][1]["throttle_ns"] == NET_THROTTLE_NS
+        assert controller["rx_rings"][1]["e2e"]
+
+
+def send_datagrams(lab, *faults):
+    """Send 100 frames from a to b, and return what the cable and b's driver each counted."""
+
+    def counts():
+        driver = {name: net_count(lab, "b", name) for name in ("rx_packets", "rx_crc_errors")}
+        return a_to_b(lab) | driver
+
+    def since():
+        return {name: value - before[name] for name, value in counts().items()}
+
+    def quiet():
+        new = since()
+        return new["sent"] >= 100 and new["rx_packets"] + new["rx_crc_errors"] == new["delivered"]
+
+    before = counts()
+    lab.cable("a-b", "--from", "a", *faults)
+    lab.on("a", "bash", "-ec", f"for _ in {{1..100}}; do echo >/dev/udp/{ADDRESSES['b']}/9; done")
+    wait_until(quiet, "b's driver to count every delivered frame", 20)
+    lab.cable("a-b", "--clear")
+    return since()
+
+
+def check_seeded_faults(lab):
+    faults = ["--drop", "1/10", "--corrupt", "1/10", "--seed", 7]
+    first = send_datagrams(lab, *faults)
+    assert first["dropped"] > 0
+    assert first["rx_crc_errors"] == first["corrupted"] > 0
+    assert first["rx_packets"] == 100 - first["dropped"] - first["corrupted"]
+    assert send_datagrams(lab, *faults) == first
+
+
+def check_lost_interrupt(lab):
+    before = net_count(lab, "b", "rx_packets")
+    lab.cable("a-b", "--from", "b", "--lose-irq", "1/1")
+    assert not pings(lab, seconds=1)
+    assert lab.cable("a-b", "--clear")["controllers"]["b"]["interrupts"]["rx_lost"] == 1
+    assert net_count(lab, "b", "rx_packets") == before
+    assert pings(lab, seconds=10)
+    assert net_count(lab, "b", "rx_packets") == before + 2
+
+
+def check_conservation(lab):
+    for counts in lab.cable("a-b", "--stats")["directions"].values():
+        assert counts["sent"] == sum(counts[fate] for fate in FATES)
+        assert counts["bad_mark"] == counts["bad_dma"] == 0
+
+
+def peer_attribute(lab, name):
+    return lab.on("a", "cat", f"/sys/bus/thunderbolt/devices/0-1/{name}", check=False).stdout
+
+
+def check_replugs(lab):
+    lab.on_all("modprobe", "-r", "thunderbolt_net")
+    lab.cable("a-b", "--speed", "gen3")
+    for _ in range(50):
+        lab.cable("a-b", "--unplug")
+        lab.cable("a-b", "--plug")
+    wait_until(lambda: peer_attribute(lab, "rx_speed") == "20.0 Gb/s\n", "a Gen 3 link")
+    assert peer_attribute(lab, "rx_lanes") == "2\n"
+
+
+@pytest.mark.lab(driver=False, kernel="stable")
+def test_stable_kernel_on_an_amd_controller(lab):
+    connect(lab)
+    check_rings(lab, 3)
+    check_seeded_faults(lab)
+    check_lost_interrupt(lab)
+    check_iperf(lab)
+    check_conservation(lab)
+    check_replugs(lab)
+
+
+@pytest.mark.lab(driver=False, kernel="backports", controller="intel")
+def test_backports_kernel_on_an_intel_controller(lab):
+    connect(lab)
+    check_rings(lab, 12)
+    check_seeded_faults(lab)
+    check_iperf(lab)
+    check_conservation(lab)
