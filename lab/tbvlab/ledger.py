@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Sets the counters of hosts a and b beside those of the cable between them."""
+
+import concurrent.futures
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .api import Lab
+
+CABLE = "a-b"
+PARTNER = {"a": "b", "b": "a"}
+TX_KINDS = ("tx_data_frames", "retransmits", "tx_reports", "tx_probes")
+RX_KINDS = (
+    *("rx_data_frames", "rx_duplicates", "rx_reports", "rx_probes"),
+    *("rx_crc_errors", "rx_overruns", "rx_stale", "rx_malformed"),
+)
+
+Counts = dict[str, int]
+
+
+def _numbers(section: Mapping[str, Any], prefix: str = "") -> Counts:
+    return {prefix + name: value for name, value in section.items() if isinstance(value, int)}
+
+
+def _cable_counts(lab: Lab) -> dict[str, Counts]:
+    stats = lab.cable(CABLE, "--stats")
+    return {
+        host: {
+            **_numbers(stats["directions"][f"{host}->{partner}"], "cable_"),
+            **_numbers(stats["controllers"][host]["interrupts"], "irq_"),
+            "register_reads": stats["controllers"][host]["register_reads"],
+        }
+        for host, partner in PARTNER.items()
+    }
+
+
+def _module_counts(lab: Lab, host: str) -> Counts:
+    counters = lab.counters(host)
+    peer = counters.peers[PARTNER[host]]
+    counts = _numbers(counters.device) | _numbers(peer)
+    for rail in peer.rails.values():
+        for name, value in _numbers(rail).items():
+            counts[name] = counts.get(name, 0) + value
+    return counts
+
+
+class Ledger(dict[str, Counts]):
+    """Each host's counters by name, with its rails' summed.
+
+    The model adds cable_NAME for the frames that the host sent, irq_NAME and register_reads.
+    """
+
+    @classmethod
+    def read(cls, lab: Lab) -> "Ledger":
+        cable = _cable_counts(lab)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            module = {host: pool.submit(_module_counts, lab, host) for host in PARTNER}
+        return cls({host: module[host].result() | cable[host] for host in PARTNER})
+
+    @classmethod
+    def read_when_quiet(cls, lab: Lab) -> "Ledger":
+        """Read between two keepalives, with no frame on its way."""
+        readings = [cls.read(lab)]
+
+        def unchanged() -> bool:
+            readings.append(cls.read(lab))
+            change = readings[-1] - readings[-2]
+            return not any(map(change.total, ("cable_sent", "tx_frames", "rx_frames")))
+
+        lab.wait_until(unchanged, "the link to go quiet")
+        return readings[-2]
+
+    def __sub__(self, earlier: "Ledger") -> "Ledger":
+        return Ledger(
+            {
+                host: {name: value - earlier[host].get(name, 0) for name, value in counts.items()}
+                for host, counts in self.items()
+            }
+        )
+
+    def __repr__(self) -> str:
+        return repr({host: {k: v for k, v in counts.items() if v} for host, counts in self.items()})
+
+    def total(self, name: str) -> int:
+        return sum(counts[name] for counts in self.values())
+
+    def _laws(self, host: str) -> Iterator[tuple[str, int, int]]:
+        ours, theirs = self[host], self[PARTNER[host]]
+        yield "tx_frames is the sum of its kinds", ours["tx_frames"], sum(ours[k] for k in TX_KINDS)
+        yield "rx_frames is the sum of its kinds", ours["rx_frames"], sum(ours[k] for k in RX_KINDS)
+        for name in ("tx_frames", "rx_frames", "rx_crc_errors", "rx_rescued"):
+            yield f"{name} is the sum of the rails'", ours[name], ours[f"rail_{name}"]
+        yield "the cable took every frame", ours["tx_frames"], ours["cable_sent"]
+        yield "the cable took every byte", ours["rail_tx_bytes"], ours["cable_sent_bytes"]
+        yield "every delivered frame was reaped", ours["cable_delivered"], theirs["rx_frames"]
+        yield "every damaged frame was seen", ours["cable_corrupted"], theirs["rx_crc_errors"]
+        yield "every data frame arrived once", ours["tx_data_frames"], theirs["rx_data_frames"]
+        yield "every data frame was acknowledged", ours["tx_data_frames"], ours["tx_acked"]
+        yield "every verbs byte arrived", ours["verbs_tx_bytes"], theirs["verbs_rx_bytes"]
+        yield "every IP byte arrived", ours["ip_tx_bytes"], theirs["ip_rx_bytes"]
+        yield "no frame lacked a buffer", ours["cable_no_buffer"], 0
+
+    def broken_laws(self) -> list[str]:
+        """What does not add up in the difference of two quiet readings of one link."""
+        return [
+            f"from {host}, not true that {law}: {left} against {right}"
+            for host in self
+            for law, left, right in self._laws(host)
+            if left != right
+        ]
