@@ -12,7 +12,40 @@
 #include <linux/skbuff.h>
 #include <linux/spinlock.h>
 
-#include "engine/peer.h"
+#include "engine/cable.h"
+
+struct tbv_link_settings {
+	int rx_supp_poll;
+	int rails;
+	int peer_timeout_ms;
+	int uc_rnr_budget_ms;
+	bool e2e;
+};
+
+/* A cable with a host at its far end. */
+struct tbv_cable_status {
+	char id[32]; /* its name on the Thunderbolt bus */
+	char remote_name[TBV_NAME_SIZE]; /* printable, with no spaces, and terminated */
+	struct tbv_peer *peer; /* NULL before the far host's first HELLO */
+	bool advertised; /* the far host offers this module's service */
+	u32 speed_mbps; /* of all lanes together */
+	u8 lanes;
+	u16 vendor; /* the local controller's PCI vendor, or 0 */
+	u8 ring_pairs; /* that the controller can use for data */
+	u8 rings_taken; /* pairs that other drivers hold */
+	bool ring_left_for_net; /* thunderbolt-net is loaded, and that costs a rail */
+	u8 rails_offered;
+	u8 rails_agreed;
+	u8 rails_running; /* with rings started and paths enabled at this end */
+	bool e2e;
+	int error; /* why a rail is not running, as a negative errno, or 0 */
+	enum tbv_cable_problem problem;
+	u16 remote_min_version; /* 0 before the first HELLO */
+	u16 remote_max_version;
+};
+
+/* May be called at any time, before tbv_link_init() too. May sleep. */
+void tbv_link_configure(const struct tbv_link_settings *settings);
 
 int tbv_link_init(void);
 
@@ -41,5 +74,9 @@ void tbv_link_set_address(const u8 *mac);
 
 /* The total speed of the cables to the fastest peer, or 0 while no peer is reachable. */
 u32 tbv_link_speed_mbps(void);
+
+/* Visits every cable, with no lock held, until a visit gives other than 0. May sleep. */
+int tbv_link_for_each_cable(int (*visit)(const struct tbv_cable_status *status, void *data),
+			    void *data);
 
 #endif
