@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The Ethernet device. A packet crosses the cable behind a little-endian struct
+ * virtio_net_hdr, so TCP's 64 KiB packets go whole and with no checksum: the
+ * controller's CRC covers them.
+ */
+#include <linux/etherdevice.h>
+#include <linux/ethtool.h>
+#include <linux/if_vlan.h>
+#include <linux/virtio_net.h>
+
+#include "driver/link/link.h"
+#include "net.h"
+#include "skb.h"
+
+/* The connection manager derives the path MTU from this, and 4096 needs about 4200. */
+#define DEFAULT_MTU 9000
+
+#define OFFLOADS                                                                           \
+	(NETIF_F_SG | NETIF_F_FRAGLIST | NETIF_F_HIGHDMA | NETIF_F_HW_CSUM | NETIF_F_TSO | \
+	 NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+
+static struct net_device *netdev;
+
+static int push_offload_header(struct sk_buff *skb)
+{
+	struct virtio_net_hdr header;
+
+	if (skb->len < ETH_HLEN || !skb_frags_readable(skb))
+		return -EINVAL;
+	if (virtio_net_hdr_from_skb(skb, &header, true, false, 0))
+		return -EINVAL;
+	if (!pskb_may_pull(skb, ETH_HLEN) || skb_cow_head(skb, sizeof(header)))
+		return -ENOMEM;
+
+	memcpy(skb_push(skb, sizeof(header)), &header, sizeof(header));
+	return 0;
+}
+
+/* The queue never stops, since that would let one slow peer hold up the others. */
+static netdev_tx_t tbv_start_xmit(struct sk_buff *skb, struct net_device *dev)
+{
+	unsigned int length = skb->len;
+	u8 destination[ETH_ALEN];
+
+	if (push_offload_header(skb)) {
+		dev_kfree_skb_any(skb);
+		dev_core_stats_tx_dropped_inc(dev);
+		return NETDEV_TX_OK;
+	}
+
+	memcpy(destination, skb->data + sizeof(struct virtio_net_hdr), ETH_ALEN);
+	skb_tx_timestamp(skb);
+	if (tbv_net_send(destination, TBV_DATAGRAM_IP, skb))
+		dev_sw_netstats_tx_add(dev, 1, length);
+	else
+		dev_core_stats_tx_dropped_inc(dev);
+	return NETDEV_TX_OK;
+}
+
+static int pull_offload_header(struct sk_buff *skb)
+{
+	struct virtio_net_hdr header;
+
+	if (!pskb_may_pull(skb, sizeof(header) + ETH_HLEN))
+		return -EINVAL;
+	memcpy(&header, skb->data, sizeof(header));
+	skb_pull(skb, sizeof(header));
+
+	/* Take only what this driver sends: the helper knows more kinds. */
+	switch (header.gso_type & ~VIRTIO_NET_HDR_GSO_ECN) {
+	case VIRTIO_NET_HDR_GSO_NONE:
+	case VIRTIO_NET_HDR_GSO_TCPV4:
+	case VIRTIO_NET_HDR_GSO_TCPV6:
+		break;
+	default:
+		return -EINVAL;
+	}
+	if (header.flags & ~VIRTIO_NET_HDR_F_NEEDS_CSUM)
+		return -EINVAL;
+
+	return virtio_net_hdr_to_skb(skb, &header, true);
+}
+
+void tbv_netdev_receive(struct napi_struct *napi, struct sk_buff *skb)
+{
+	if (!netif_running(netdev)) {
+		dev_core_stats_rx_dropped_inc(netdev);
+		kfree_skb(skb);
+		return;
+	}
+
+	skb->dev = netdev;
+	if (pull_offload_header(skb)) {
+		DEV_STATS_INC(netdev, rx_frame_errors);
+		DEV_STATS_INC(netdev, rx_errors);
+		kfree_skb(skb);
+		return;
+	}
+
+	dev_sw_netstats_rx_add(netdev, skb->len);
+	skb->protocol = eth_type_trans(skb, netdev);
+	napi_gro_receive(napi, skb);
+}
+
+static int tbv_set_mac_address(struct net_device *dev, void *address)
+{
+	int err = eth_mac_addr(dev, address);
+
+	if (!err)
+		tbv_link_set_address(dev->dev_addr);
+	return err;
+}
+
+static const struct net_device_ops tbv_netdev_ops = {
+	.ndo_start_xmit = tbv_start_xmit,
+	.ndo_set_mac_address = tbv_set_mac_address,
+	.ndo_validate_addr = eth_validate_addr,
+};
+
+static void tbv_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
+{
+	strscpy(info->driver, KBUILD_MODNAME);
+}
+
+static int tbv_get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
+{
+	u32 speed = tbv_link_speed_mbps();
+
+	settings->base.speed = speed ?: SPEED_UNKNOWN;
+	settings->base.duplex = speed ? DUPLEX_FULL : DUPLEX_UNKNOWN;
+	settings->base.port = PORT_OTHER;
+	return 0;
+}
+
+static const struct ethtool_ops tbv_ethtool_ops = {
+	.get_drvinfo = tbv_get_drvinfo,
+	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = tbv_get_link_ksettings,
+	.get_ts_info = ethtool_op_get_ts_info,
+};
+
+/* udev's rule matches this, and network managers leave a type that they do not know alone. */
+static const struct device_type tbv_device_type = { .name = "tbv" };
+
+static void setup(struct net_device *dev)
+{
+	ether_setup(dev);
+	SET_NETDEV_DEVTYPE(dev, &tbv_device_type);
+	dev->netdev_ops = &tbv_netdev_ops;
+	dev->ethtool_ops = &tbv_ethtool_ops;
+	dev->pcpu_stat_type = NETDEV_PCPU_STAT_TSTATS;
+
+	dev->mtu = DEFAULT_MTU;
+	dev->max_mtu = ETH_MAX_MTU;
+	dev->needed_headroom = sizeof(struct virtio_net_hdr);
+	dev->features = OFFLOADS;
+	dev->hw_features = OFFLOADS;
+	dev->vlan_features = OFFLOADS;
+
+	/* Each peer has a queue and a lock of its own, and the queue uses the control block. */
+	dev->lltx = true;
+	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE;
+	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
+}
+
+int tbv_net_init(void)
+{
+	int err;
+
+	netdev = alloc_netdev(0, "tbv%d", NET_NAME_PREDICTABLE, setup);
+	if (!netdev)
+		return -ENOMEM;
+
+	eth_hw_addr_random(netdev);
+	netif_carrier_off(netdev);
+	err = register_netdev(netdev);
+	if (err)
+		free_netdev(netdev);
+	return err;
+}
+
+void tbv_net_exit(void)
+{
+	unregister_netdev(netdev);
+	free_netdev(netdev);
+}
+
+struct net_device *tbv_net_device(void)
+{
+	return netdev;
+}
+
+void tbv_net_set_carrier(bool up)
+{
+	if (up)
+		netif_carrier_on(netdev);
+	else
+		netif_carrier_off(netdev);
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Datagrams as socket buffers: their memory, and their way to and from the peers. */
+#include <linux/etherdevice.h>
+
+#include "driver/link/link.h"
+#include "driver/verbs/device.h"
+#include "echo.h"
+#include "engine/env.h"
+#include "net.h"
+#include "skb.h"
+
+/* Enough of a large packet for its headers, so that the stack need not pull them. */
+#define HEAD_BYTES 192
+
+struct sk_buff *tbv_skb_alloc(u32 length, gfp_t gfp)
+{
+	u32 head = length <= SKB_MAX_ORDER(NET_SKB_PAD, 0) ? length : HEAD_BYTES;
+	struct sk_buff *skb;
+	int err;
+
+	skb = alloc_skb_with_frags(NET_SKB_PAD + head, length - head, 0, &err, gfp);
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, NET_SKB_PAD);
+	skb_put(skb, head);
+	skb->data_len = length - head;
+	skb->len = length;
+	return skb;
+}
+
+static struct sk_buff *alloc_ud(u32 length, gfp_t gfp)
+{
+	struct sk_buff *skb;
+
+	if (length > sizeof(struct tbv_wire_ud) + TBV_UD_MTU)
+		return NULL;
+
+	skb = alloc_skb(length, gfp);
+	if (skb)
+		skb_put(skb, length);
+	return skb;
+}
+
+struct tbv_datagram *tbv_env_datagram_alloc(struct tbv_peer *peer, enum tbv_datagram_kind kind,
+					    u32 length)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	struct sk_buff *skb;
+
+	skb = kind == TBV_DATAGRAM_UD ? alloc_ud(length, gfp) : tbv_skb_alloc(length, gfp);
+	return skb ? tbv_skb_datagram(skb) : NULL;
+}
+
+void tbv_env_datagram_free(struct tbv_datagram *datagram)
+{
+	dev_consume_skb_any(tbv_datagram_skb(datagram));
+}
+
+void tbv_env_datagram_read(struct tbv_datagram *datagram, u32 offset, void *to, u32 length)
+{
+	/* The frame must not leave with what it held before. */
+	if (WARN_ON_ONCE(skb_copy_bits(tbv_datagram_skb(datagram), offset, to, length)))
+		memset(to, 0, length);
+}
+
+void tbv_env_datagram_write(struct tbv_datagram *datagram, u32 offset, const void *from, u32 length)
+{
+	WARN_ON_ONCE(skb_store_bits(tbv_datagram_skb(datagram), offset, from, length));
+}
+
+bool tbv_skb_send(struct tbv_peer *peer, enum tbv_datagram_kind kind, struct sk_buff *skb)
+{
+	struct tbv_datagram *datagram = tbv_skb_datagram(skb);
+	unsigned long flags;
+	bool queued;
+
+	*datagram = (struct tbv_datagram){ .kind = kind, .length = skb->len };
+
+	spin_lock_irqsave(tbv_link_lock(peer), flags);
+	queued = tbv_datagram_send(peer, datagram);
+	spin_unlock_irqrestore(tbv_link_lock(peer), flags);
+
+	if (queued)
+		tbv_link_kick(peer);
+	return queued;
+}
+
+static bool send_to_all(enum tbv_datagram_kind kind, struct sk_buff *skb)
+{
+	struct tbv_peer *peer;
+	bool queued = false;
+
+	tbv_for_each_peer(peer) {
+		struct sk_buff *clone;
+
+		if (peer->loopback || READ_ONCE(peer->state) != TBV_PEER_UP)
+			continue;
+
+		/* A clone is charged to no socket, so a slow peer holds up no other. */
+		clone = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (clone && tbv_skb_send(peer, kind, clone))
+			queued = true;
+	}
+	dev_consume_skb_any(skb);
+	return queued;
+}
+
+bool tbv_net_send(const u8 *mac, enum tbv_datagram_kind kind, struct sk_buff *skb)
+{
+	struct tbv_peer *peer;
+
+	if (is_multicast_ether_addr(mac))
+		return send_to_all(kind, skb);
+
+	peer = tbv_link_find_peer(mac);
+	if (!peer) {
+		dev_kfree_skb_any(skb);
+		return false;
+	}
+	return tbv_skb_send(peer, kind, skb);
+}
+
+void tbv_net_receive(struct tbv_peer *peer, struct napi_struct *napi, struct list_head *datagrams)
+{
+	struct tbv_datagram *datagram, *next;
+
+	list_for_each_entry_safe(datagram, next, datagrams, node) {
+		struct sk_buff *skb = tbv_datagram_skb(datagram);
+		enum tbv_datagram_kind kind = datagram->kind;
+
+		memset(datagram, 0, sizeof(*datagram));
+		switch (kind) {
+		case TBV_DATAGRAM_IP:
+			tbv_netdev_receive(napi, skb);
+			break;
+		case TBV_DATAGRAM_UD:
+			tbv_verbs_receive_ud(peer, skb);
+			break;
+		case TBV_DATAGRAM_ECHO_REPLY:
+			tbv_echo_receive(peer, skb);
+			break;
+		default:
+			kfree_skb(skb);
+		}
+	}
+	INIT_LIST_HEAD(datagrams);
+}

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The fields of the device, a peer, a rail and a cable. docs/counters.md explains them. */
+#include <linux/slab.h>
+
+#include "describe.h"
+#include "driver/net/net.h"
+#include "driver/verbs/device.h"
+#include "engine/qp.h"
+
+struct rail_snapshot {
+	enum tbv_rail_state state;
+	u32 posted;
+	struct tbv_rail_counters counters;
+};
+
+struct qp_census {
+	u32 connected;
+	u32 parked;
+	u32 refused;
+	u32 out_of_credit;
+	u64 parked_bytes;
+};
+
+struct peer_snapshot {
+	char name[TBV_NAME_SIZE];
+	u8 mac[ETH_ALEN];
+	enum tbv_peer_state state;
+	u64 host_id;
+	u64 answered_at;
+	u32 round_trip;
+	u32 window;
+	u32 in_flight;
+	u32 held;
+	u32 ip_queued;
+	u32 rail_count;
+	struct qp_census qps;
+	struct tbv_peer_counters counters;
+	struct rail_snapshot rails[TBV_MAX_RAILS];
+};
+
+static const char *const peer_states[] = {
+	[TBV_PEER_DOWN] = "down",
+	[TBV_PEER_BINDING] = "binding",
+	[TBV_PEER_PROBING] = "probing",
+	[TBV_PEER_UP] = "up",
+};
+
+static const char *const rail_states[] = {
+	[TBV_RAIL_DOWN] = "down",
+	[TBV_RAIL_PROBING] = "probing",
+	[TBV_RAIL_UP] = "up",
+};
+
+static const char *const cable_problems[] = {
+	[TBV_CABLE_FINE] = "none",
+	[TBV_CABLE_NO_COMMON_VERSION] = "no_common_version",
+	[TBV_CABLE_SAME_ADDRESS] = "same_address",
+};
+
+#define NAME(name, ...) #name,
+#define RAIL_NAME(name, ...) "rail_" #name,
+
+static const char *const device_names[] = { TBV_DEVICE_COUNTERS(NAME) NULL };
+static const char *const peer_names[] = { TBV_PEER_COUNTERS(NAME) NULL };
+static const char *const rail_names[] = { TBV_RAIL_COUNTERS(RAIL_NAME) NULL };
+
+/* A struct of counters is one u64 for each name in its table. */
+static void write_counters(struct tbv_writer *writer, const char *const *names,
+			   const void *counters)
+{
+	for (const u64 *value = counters; *names; names++, value++)
+		writer->number(writer, *names, *value);
+}
+
+static const char *name_of(const struct tbv_peer *peer)
+{
+	return peer->loopback ? "(loopback)" : peer->name;
+}
+
+static void write_address(struct tbv_writer *writer, const u8 *mac)
+{
+	char text[sizeof("00:00:00:00:00:00")];
+
+	snprintf(text, sizeof(text), "%pM", mac);
+	writer->text(writer, "address", text);
+}
+
+/* The prefix keeps it text for a reader that takes digits for a number. */
+static void write_host_id(struct tbv_writer *writer, u64 id)
+{
+	char text[sizeof("0x0123456789abcdef")];
+
+	snprintf(text, sizeof(text), "0x%016llx", id);
+	writer->text(writer, "host_id", text);
+}
+
+static const struct tbv_host *this_host(void)
+{
+	struct tbv_peer *peer = tbv_link_next_peer(NULL);
+
+	/* The loopback peer always exists. */
+	return peer->host;
+}
+
+void tbv_describe_device(struct tbv_writer *writer)
+{
+	struct tbv_device_counters counters;
+	const struct tbv_host *host = this_host();
+	struct net_device *netdev = tbv_net_device();
+
+	writer->number(writer, "ifindex", netdev->ifindex);
+	write_address(writer, netdev->dev_addr);
+	write_host_id(writer, host->id);
+	writer->number(writer, "wire_version", TBV_WIRE_VERSION);
+	writer->number(writer, "supplemental_poll", READ_ONCE(host->supplemental_poll));
+	writer->number(writer, "speed_mbps", tbv_link_speed_mbps());
+
+	tbv_verbs_read_counters(&counters);
+	write_counters(writer, device_names, &counters);
+}
+
+static void count_qps(const struct tbv_peer *peer, struct qp_census *census)
+{
+	for (u32 slot = 0; slot < TBV_MAX_QPS && census->connected < peer->qp_count; slot++) {
+		const struct tbv_qp *qp = peer->slots[slot].qp;
+
+		if (!qp)
+			continue;
+
+		census->connected++;
+		if (qp->state == TBV_QP_ERROR)
+			continue;
+
+		census->parked += qp->parking.head != qp->parking.tail;
+		census->parked_bytes += qp->parking.tail - qp->parking.head;
+		census->refused += qp->requester.retrying;
+		census->out_of_credit += qp->requester.out_of_credit;
+	}
+}
+
+static void take_snapshot(struct tbv_peer *peer, struct peer_snapshot *snapshot)
+{
+	lockdep_assert_held(tbv_link_lock(peer));
+
+	strscpy(snapshot->name, name_of(peer));
+	memcpy(snapshot->mac, peer->loopback ? peer->host->mac : peer->mac, ETH_ALEN);
+	snapshot->state = peer->state;
+	snapshot->host_id = peer->loopback ? peer->host->id : peer->host_id;
+	snapshot->answered_at = peer->sender.answered_at;
+	snapshot->round_trip = peer->round_trip.smoothed;
+	snapshot->window = peer->window;
+	snapshot->in_flight = peer->sender.next - peer->sender.acked;
+	snapshot->held = peer->receiver.held_count;
+	snapshot->ip_queued = peer->datagrams[TBV_DATAGRAM_IP].queued;
+	snapshot->counters = peer->counters;
+	count_qps(peer, &snapshot->qps);
+
+	snapshot->rail_count = peer->rails_in_use;
+	for (u32 i = 0; i < snapshot->rail_count; i++) {
+		snapshot->rails[i].state = peer->rails[i].state;
+		snapshot->rails[i].posted = peer->rails[i].posted;
+		snapshot->rails[i].counters = peer->rails[i].counters;
+	}
+}
+
+static u64 ms_since(u64 time)
+{
+	u64 now = ktime_get_ns();
+
+	return time && time < now ? div_u64(now - time, NSEC_PER_MSEC) : 0;
+}
+
+static void write_peer(struct tbv_writer *writer, const struct peer_snapshot *peer)
+{
+	writer->begin(writer, "peer", peer->name);
+	writer->text(writer, "state", peer_states[peer->state]);
+	write_address(writer, peer->mac);
+	write_host_id(writer, peer->host_id);
+	writer->number(writer, "round_trip_ns", peer->round_trip);
+	writer->number(writer, "unanswered_ms", ms_since(peer->answered_at));
+	writer->number(writer, "window", peer->window);
+	writer->number(writer, "frames_in_flight", peer->in_flight);
+	writer->number(writer, "frames_held", peer->held);
+	writer->number(writer, "ip_queued_bytes", peer->ip_queued);
+	writer->number(writer, "qps", peer->qps.connected);
+	writer->number(writer, "parked_qps", peer->qps.parked);
+	writer->number(writer, "parked_bytes", peer->qps.parked_bytes);
+	writer->number(writer, "refused_qps", peer->qps.refused);
+	writer->number(writer, "creditless_qps", peer->qps.out_of_credit);
+	write_counters(writer, peer_names, &peer->counters);
+}
+
+static void write_rail(struct tbv_writer *writer, const struct rail_snapshot *rail)
+{
+	writer->text(writer, "rail_state", rail_states[rail->state]);
+	writer->number(writer, "rail_posted", rail->posted);
+	write_counters(writer, rail_names, &rail->counters);
+}
+
+int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer)
+{
+	struct peer_snapshot *snapshot = kzalloc(sizeof(*snapshot), GFP_KERNEL);
+
+	if (!snapshot)
+		return -ENOMEM;
+
+	spin_lock_irq(tbv_link_lock(peer));
+	take_snapshot(peer, snapshot);
+	spin_unlock_irq(tbv_link_lock(peer));
+
+	write_peer(writer, snapshot);
+	for (u32 i = 0; i < snapshot->rail_count; i++) {
+		writer->begin_rail(writer, i);
+		write_rail(writer, &snapshot->rails[i]);
+	}
+	kfree(snapshot);
+	return 0;
+}
+
+void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status *cable)
+{
+	writer->begin(writer, "cable", cable->id);
+	writer->text(writer, "remote_name", cable->remote_name);
+	if (cable->peer)
+		write_host_id(writer, READ_ONCE(cable->peer->host_id));
+	writer->number(writer, "advertised", cable->advertised);
+	writer->text(writer, "problem", cable_problems[cable->problem]);
+	writer->number(writer, "remote_min_version", cable->remote_min_version);
+	writer->number(writer, "remote_max_version", cable->remote_max_version);
+	writer->number(writer, "speed_mbps", cable->speed_mbps);
+	writer->number(writer, "lanes", cable->lanes);
+	writer->number(writer, "vendor", cable->vendor);
+	writer->number(writer, "ring_pairs", cable->ring_pairs);
+	writer->number(writer, "rings_taken", cable->rings_taken);
+	writer->number(writer, "ring_left_for_net", cable->ring_left_for_net);
+	writer->number(writer, "rails_offered", cable->rails_offered);
+	writer->number(writer, "rails_agreed", cable->rails_agreed);
+	writer->number(writer, "rails_running", cable->rails_running);
+	writer->number(writer, "e2e", cable->e2e);
+	writer->number(writer, "error", -cable->error);
+}
