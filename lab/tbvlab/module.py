@@ -43,7 +43,7 @@ def _make(kernel: Kernel, tree: Path, title: str, options: list[str]) -> list[st
     log = tree.with_suffix(".log")
     steps.run(f"{title} for {kernel.release}", root.inside(make), log)
     lines = log.read_text(errors="replace").replace(f"{tree}/", "").splitlines()
-    return [line for line in lines if re.search("warning|error", line, re.IGNORECASE)]
+    return [line for line in lines if re.search("(warning|error):", line, re.IGNORECASE)]
 
 
 def _index(kernel: Kernel, installed: Path) -> None:
@@ -87,7 +87,11 @@ def build(kernel: Kernel) -> Path:
 def check(kernel: Kernel) -> None:
     """Fail on any warning from sparse or W=1."""
     tree = paths.BUILD / "lab" / kernel.name / "checked"
+    # New kernels quietly ignore C=2 with Debian's sparse, but not the variable behind it.
+    options = ["W=1", "KBUILD_CHECKSRC=2", f"CF=-include {paths.LAB}/sparse.h"]
     with steps.exclusive(tree):
-        warnings = _make(kernel, tree, "checking the module", ["W=1", "C=2", "KCFLAGS=-Werror"])
+        lines = _make(kernel, tree, "checking the module", options)
+    # The kernel's headers have warnings of their own. An error there, though, blinds sparse.
+    warnings = [line for line in lines if not re.match(r"/usr/src/\S+ warning:", line)]
     if warnings:
         raise LabError("\n".join([f"the module has warnings on {kernel.release}:", *warnings]))
