@@ -75,9 +75,9 @@ struct tbv_rail {
 	struct list_head in_flight; /* unacknowledged data frames, by rail_seq */
 	u32 next_seq;
 
-	u64 probe_at;
+	u64 timer_from; /* when its probe timer last started */
 	u64 probed_at; /* the latest probe, while it is unanswered */
-	u64 missing_since;
+	u64 silent_since; /* the first of the unanswered probes */
 	u8 missed; /* probes in a row that only other rails answered */
 	u8 backoff; /* while probing */
 	bool probe_due;
@@ -105,7 +105,7 @@ struct tbv_sender {
 	u8 keepalive_rail;
 	u8 backoff;
 	u64 answered_at; /* when the peer last showed that it hears us */
-	u64 keepalive_at;
+	u64 kept_alive_at;
 	struct list_head lost;
 	struct tbv_frame *window[TBV_MAX_WINDOW]; /* NULL once the peer holds it */
 };
@@ -114,9 +114,11 @@ struct tbv_receiver {
 	u32 next; /* the frame being delivered */
 	u32 offset; /* of its next record */
 	bool split; /* only the end of that record is left */
-	bool report_due;
+	bool report_due; /* an acknowledgement on a data frame would not do */
+	bool ack_due;
 	u32 held_count;
-	u32 unreported; /* frames */
+	u32 unreported; /* frames that have arrived since the peer was last told */
+	u32 reported; /* the acknowledgement that it was told */
 	u32 copies; /* unfinished, in any context */
 	u64 advanced_at;
 	u64 report_at;
@@ -127,7 +129,7 @@ struct tbv_receiver {
 
 /* What we owe a remote QP. It outlives the local QP that it speaks for. */
 struct tbv_reply {
-	struct list_head node; /* empty when nothing is owed */
+	struct list_head node;
 	u32 remote;
 	u32 local;
 	u32 number;
@@ -136,15 +138,18 @@ struct tbv_reply {
 	u8 verdict;
 	u8 rnr_timer;
 	bool has_number;
+	bool refused; /* the rest of this attempt is discarded */
+	bool queued;
 };
 
 /* A slot of the local QP numbers, and what its QPs have yet to tell their partners. */
 struct tbv_qp_slot {
 	struct tbv_qp *qp; /* if it is connected to this peer */
-	struct list_head node; /* empty when there is nothing to tell */
+	struct list_head node;
 	u32 farewell_from; /* 0: none */
 	u32 farewell_to;
 	bool greeting;
+	bool queued;
 };
 
 struct tbv_scheduler {
@@ -176,7 +181,7 @@ struct tbv_peer {
 	u64 active_at;
 	u64 qp_timer_at;
 	struct list_head waiting_qps;
-	u32 qp_count;
+	u32 qp_count; /* QPs whose peer this is */
 
 	u32 rails_in_use; /* one more than the highest index that ever had frames */
 	struct tbv_rail rails[TBV_MAX_RAILS];

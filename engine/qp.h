@@ -97,7 +97,7 @@ struct tbv_responder {
 	u8 epoch; /* the requester's reset count */
 	u8 attempt;
 	u8 verdict; /* to be told once the responses before it are framed */
-	bool discarding; /* until the refused message comes again */
+	bool ack_owed; /* likewise */
 	bool heard; /* a record has arrived since the QP connected */
 	bool answers; /* the program answered the last message promptly */
 	u64 finished_at; /* when the last message ended, until it is answered */
@@ -111,7 +111,6 @@ struct tbv_parking {
 	u32 last; /* where the newest message starts */
 	u32 missing; /* bytes of it that have yet to arrive */
 	u32 backoff; /* ns */
-	u64 since; /* when the oldest began to wait */
 	u64 recheck_at;
 	u64 gone_at; /* since when the partner has been gone with nothing parked */
 };
@@ -121,6 +120,7 @@ struct tbv_qp {
 	enum tbv_qp_state state;
 	bool reliable;
 	bool flushed; /* TBV_EVENT_FLUSHED has been raised */
+	bool reused; /* it has been connected before */
 	u8 epoch; /* counts resets */
 	u32 number;
 	u32 partner; /* the remote QP's number */

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Queueing, cutting and reassembling datagrams, and answering echoes. */
+#include "message.h"
+
+static void count_drop(struct tbv_peer *peer, u8 kind, bool received)
+{
+	struct tbv_peer_counters *counters = &peer->counters;
+
+	if (kind == TBV_DATAGRAM_IP)
+		*(received ? &counters->ip_rx_dropped : &counters->ip_tx_dropped) += 1;
+	else if (kind == TBV_DATAGRAM_UD)
+		*(received ? &counters->ud_rx_dropped : &counters->ud_tx_dropped) += 1;
+	else
+		counters->echo_dropped++;
+}
+
+static void count_sent(struct tbv_peer_counters *counters, const struct tbv_record *record)
+{
+	bool last = record->flags & TBV_RECORD_LAST;
+
+	if (record->dest == TBV_DATAGRAM_IP) {
+		counters->ip_tx_bytes += record->length;
+		counters->ip_tx_packets += last;
+	} else if (record->dest == TBV_DATAGRAM_UD) {
+		counters->verbs_tx_bytes += record->length;
+		counters->verbs_tx_messages += last;
+	} else {
+		counters->echo_tx_bytes += record->length;
+	}
+}
+
+static void count_received(struct tbv_peer_counters *counters, const struct tbv_record *record)
+{
+	bool last = record->flags & TBV_RECORD_LAST;
+
+	if (record->dest == TBV_DATAGRAM_IP) {
+		counters->ip_rx_bytes += record->length;
+		counters->ip_rx_packets += last;
+	} else if (record->dest == TBV_DATAGRAM_UD) {
+		counters->verbs_rx_bytes += record->length;
+		counters->verbs_rx_messages += last;
+	} else {
+		counters->echo_rx_bytes += record->length;
+	}
+}
+
+void tbv_datagram_copied(struct tbv_datagram *datagram)
+{
+	if (datagram->released && !datagram->copies)
+		tbv_env_datagram_free(datagram);
+}
+
+static void release(struct tbv_datagram *datagram)
+{
+	datagram->released = true;
+	tbv_datagram_copied(datagram);
+}
+
+static u32 longest(u8 kind)
+{
+	return kind == TBV_DATAGRAM_UD ? sizeof(struct tbv_wire_ud) + TBV_UD_MTU : TBV_MAX_DATAGRAM;
+}
+
+bool tbv_datagram_send(struct tbv_peer *peer, struct tbv_datagram *datagram)
+{
+	struct tbv_datagram_channel *channel = &peer->datagrams[datagram->kind];
+
+	datagram->copies = 0;
+	datagram->released = false;
+	if (peer->state != TBV_PEER_UP || datagram->length > longest(datagram->kind) ||
+	    channel->queued + datagram->length + TBV_DATAGRAM_COST > TBV_DATAGRAM_QUEUE_BYTES) {
+		count_drop(peer, datagram->kind, false);
+		release(datagram);
+		return false;
+	}
+	channel->queued += datagram->length + TBV_DATAGRAM_COST;
+	list_add_tail(&datagram->node, &channel->queue);
+	tbv_schedule(peer, &channel->source);
+	return true;
+}
+
+static void dequeue(struct tbv_datagram_channel *channel, struct tbv_datagram *datagram)
+{
+	list_del(&datagram->node);
+	channel->queued -= datagram->length + TBV_DATAGRAM_COST;
+	channel->framed = 0;
+	release(datagram);
+}
+
+enum tbv_turn tbv_datagram_fill(const struct tbv_step *step, struct tbv_datagram_channel *channel)
+{
+	while (!list_empty(&channel->queue)) {
+		struct tbv_datagram *datagram =
+			list_first_entry(&channel->queue, struct tbv_datagram, node);
+		struct tbv_record record = {
+			.type = TBV_RECORD_DATAGRAM,
+			.flags = channel->framed ? 0 : TBV_RECORD_FIRST,
+			.dest = datagram->kind,
+			.message.length = datagram->length,
+		};
+
+		if (!tbv_record_begin(step, &record, datagram->length - channel->framed))
+			return TBV_TURN_FRAME_FULL;
+		tbv_transfer_datagram(step, &record, datagram, channel->framed);
+		tbv_record_commit(step, &record);
+		count_sent(&step->peer->counters, &record);
+		channel->framed += record.length;
+		if (record.flags & TBV_RECORD_LAST)
+			dequeue(channel, datagram);
+	}
+	return TBV_TURN_DONE;
+}
+
+static void drop_arriving(struct tbv_peer *peer, struct tbv_datagram_channel *channel)
+{
+	if (!channel->arriving)
+		return;
+	count_drop(peer, channel->arriving->kind, true);
+	release(channel->arriving);
+	channel->arriving = NULL;
+}
+
+static void begin_arriving(struct tbv_peer *peer, u8 kind, u32 length)
+{
+	struct tbv_datagram_channel *channel = &peer->datagrams[kind];
+	struct tbv_datagram *datagram;
+
+	drop_arriving(peer, channel);
+	if (length > longest(kind)) {
+		peer->counters.rx_bad_records++;
+		return;
+	}
+	datagram = tbv_env_datagram_alloc(peer, kind, length);
+	if (!datagram) {
+		count_drop(peer, kind, true);
+		return;
+	}
+	*datagram = (struct tbv_datagram){ .length = length, .kind = kind };
+	channel->arriving = datagram;
+	channel->arrived = 0;
+}
+
+void tbv_datagram_receive(const struct tbv_step *step, const struct tbv_record *record)
+{
+	struct tbv_datagram_channel *channel;
+	struct tbv_peer *peer = step->peer;
+	struct tbv_datagram *datagram;
+
+	if (record->dest >= TBV_DATAGRAM_KINDS) {
+		peer->counters.rx_bad_records++;
+		return;
+	}
+	channel = &peer->datagrams[record->dest];
+	count_received(&peer->counters, record);
+	if (record->flags & TBV_RECORD_FIRST)
+		begin_arriving(peer, record->dest, record->message.length);
+	datagram = channel->arriving;
+	if (!datagram)
+		return;
+	if (!tbv_record_fits(record, datagram->length - channel->arrived)) {
+		peer->counters.rx_bad_records++;
+		drop_arriving(peer, channel);
+		return;
+	}
+
+	tbv_transfer_datagram(step, record, datagram, channel->arrived);
+	channel->arrived += record->length;
+	if (!(record->flags & TBV_RECORD_LAST))
+		return;
+
+	channel->arriving = NULL;
+	if (datagram->kind == TBV_DATAGRAM_ECHO) {
+		datagram->kind = TBV_DATAGRAM_ECHO_REPLY;
+		tbv_datagram_send(peer, datagram);
+	} else {
+		list_add_tail(&datagram->node, &step->batch->datagrams);
+	}
+}
+
+void tbv_datagrams_init(struct tbv_peer *peer)
+{
+	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
+		tbv_source_init(&peer->datagrams[kind].source, TBV_SOURCE_DATAGRAMS);
+		INIT_LIST_HEAD(&peer->datagrams[kind].queue);
+	}
+}
+
+void tbv_datagrams_reset(struct tbv_peer *peer)
+{
+	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
+		struct tbv_datagram_channel *channel = &peer->datagrams[kind];
+		struct tbv_datagram *datagram, *next;
+
+		list_for_each_entry_safe(datagram, next, &channel->queue, node) {
+			count_drop(peer, kind, false);
+			dequeue(channel, datagram);
+		}
+		list_del_init(&channel->source.node);
+		drop_arriving(peer, channel);
+	}
+}

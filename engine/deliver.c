@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Handing out records in stream order.
+ *
+ * The middle of a message may be copied by several contexts at once. A record
+ * that starts or ends one waits for those copies, so that a message's last
+ * bytes are stored last and a later message never overtakes it. That wait is for
+ * another core's memcpy, and never for a program.
+ */
+#include "message.h"
+
+/* How much of a long last record waits for the copies, and is then stored under the lock. */
+#define ENDING 64
+
+static void deliver_reply(const struct tbv_step *step, const struct tbv_record *record)
+{
+	const struct tbv_wire_reply *reply = (const void *)record->payload;
+	struct tbv_qp *qp = tbv_qp_find(step->peer, record);
+
+	if (record->length != sizeof(*reply) || reply->verdict >= TBV_VERDICTS) {
+		step->peer->counters.rx_bad_records++;
+		return;
+	}
+	if (!qp || record->epoch != qp->epoch)
+		return;
+	if (qp->reliable)
+		tbv_outcome_reply(step, qp, record, reply);
+	else
+		tbv_uc_reply(qp, record, reply, step->now);
+}
+
+static void deliver_response(const struct tbv_step *step, const struct tbv_record *record)
+{
+	struct tbv_qp *qp = tbv_qp_find(step->peer, record);
+
+	if (qp && qp->reliable && record->epoch == qp->epoch)
+		tbv_outcome_response(step, qp, record);
+}
+
+static void deliver_notice(const struct tbv_step *step, const struct tbv_record *record)
+{
+	struct tbv_qp *qp = tbv_qp_find(step->peer, record);
+
+	if (!qp)
+		return;
+	if (record->type == TBV_RECORD_GREETING)
+		qp->parking.gone_at = 0;
+	else if (qp->reliable)
+		tbv_rc_farewell(qp);
+	else
+		tbv_uc_farewell(qp, step->now);
+}
+
+static void deliver_record(const struct tbv_step *step, const struct tbv_record *record)
+{
+	struct tbv_peer_counters *counters = &step->peer->counters;
+
+	switch (record->type) {
+	case TBV_RECORD_RC:
+		counters->verbs_rx_bytes += record->length;
+		tbv_rc_receive(step, record);
+		break;
+	case TBV_RECORD_UC:
+		counters->verbs_rx_bytes += record->length;
+		tbv_uc_receive(step, record);
+		break;
+	case TBV_RECORD_RESPONSE:
+		counters->verbs_rx_bytes += record->length;
+		deliver_response(step, record);
+		break;
+	case TBV_RECORD_REPLY:
+		deliver_reply(step, record);
+		break;
+	case TBV_RECORD_FAREWELL:
+	case TBV_RECORD_GREETING:
+		deliver_notice(step, record);
+		break;
+	case TBV_RECORD_DATAGRAM:
+		tbv_datagram_receive(step, record);
+		break;
+	default:
+		counters->rx_bad_records++;
+	}
+}
+
+/* A long last record is delivered as two: its body, and then its ending. */
+static void split_record(struct tbv_record *record, bool ending)
+{
+	if (ending) {
+		record->flags = TBV_RECORD_LAST;
+		record->payload += record->length - ENDING;
+		record->length = ENDING;
+		return;
+	}
+	record->flags &= ~TBV_RECORD_LAST;
+	record->length -= ENDING;
+	if (record->type == TBV_RECORD_UC)
+		record->number -= ENDING;
+}
+
+/* False if the rest of the frame has to wait for copies. */
+static bool deliver_frame(const struct tbv_step *step)
+{
+	struct tbv_receiver *receiver = &step->peer->receiver;
+	u8 *records = step->frame->data + sizeof(struct tbv_wire_frame);
+	u32 length = step->frame->length - sizeof(struct tbv_wire_frame);
+
+	while (receiver->offset < length) {
+		struct tbv_record record;
+		bool splits;
+		u32 size;
+
+		size = tbv_record_parse(&record, records + receiver->offset,
+					length - receiver->offset);
+		if (!size) {
+			step->peer->counters.rx_bad_records++;
+			break;
+		}
+		splits = record.flags & TBV_RECORD_LAST && record.length > TBV_SHORT_COPY;
+		if (splits)
+			split_record(&record, receiver->split);
+		if (record.flags & (TBV_RECORD_FIRST | TBV_RECORD_LAST) && receiver->copies)
+			return false;
+
+		deliver_record(step, &record);
+		receiver->split = splits && !receiver->split;
+		if (!receiver->split)
+			receiver->offset += size;
+	}
+	return true;
+}
+
+bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
+{
+	struct tbv_step step = { .peer = peer, .batch = batch, .now = now };
+	struct tbv_receiver *receiver = &peer->receiver;
+
+	batch->copy_count = 0;
+	INIT_LIST_HEAD(&batch->datagrams);
+	while (batch->copy_count < TBV_BATCH_FRAMES) {
+		step.frame = receiver->window[receiver->next % TBV_MAX_WINDOW];
+		if (!step.frame || !deliver_frame(&step))
+			break;
+		tbv_receiver_advance(peer, now);
+	}
+	return batch->copy_count || !list_empty(&batch->datagrams);
+}
+
+void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch)
+{
+	tbv_batch_finish(peer, batch);
+}

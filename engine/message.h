@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Calls among the files that turn messages into records and back. Private to the engine. */
+#ifndef TBV_MESSAGE_H
+#define TBV_MESSAGE_H
+
+#include "stream.h"
+
+/* What a source did with its turn. */
+enum tbv_turn {
+	TBV_TURN_DONE, /* it has nothing more to send for now */
+	TBV_TURN_FRAME_FULL,
+};
+
+static inline bool tbv_op_is_send(u8 opcode)
+{
+	return opcode <= TBV_OP_SEND_INV;
+}
+
+/* Sends and writes: all that UC can do. */
+static inline bool tbv_op_has_data(u8 opcode)
+{
+	return opcode <= TBV_OP_WRITE_IMM;
+}
+
+static inline bool tbv_op_has_response(u8 opcode)
+{
+	return opcode >= TBV_OP_READ && opcode <= TBV_OP_FETCH_ADD;
+}
+
+static inline bool tbv_op_is_atomic(u8 opcode)
+{
+	return opcode >= TBV_OP_COMPARE_SWAP && opcode <= TBV_OP_ATOMIC_WRITE;
+}
+
+static inline struct tbv_send *tbv_send_at(const struct tbv_requester *requester, u32 index)
+{
+	return (struct tbv_send *)(requester->slots +
+				   (size_t)(index & requester->slot_mask) * requester->slot_size);
+}
+
+static inline bool tbv_qp_live(const struct tbv_qp *qp)
+{
+	return qp->state != TBV_QP_RESET && qp->state != TBV_QP_ERROR;
+}
+
+/* schedule.c */
+void tbv_source_init(struct tbv_source *source, enum tbv_source_kind kind);
+void tbv_schedule_init(struct tbv_scheduler *scheduler);
+void tbv_schedule(struct tbv_peer *peer, struct tbv_source *source);
+bool tbv_schedule_pending(const struct tbv_peer *peer);
+void tbv_schedule_fill(const struct tbv_step *step);
+
+/* reply.c */
+struct tbv_reply *tbv_reply_for_record(struct tbv_peer *peer, const struct tbv_record *record);
+struct tbv_reply *tbv_reply_for_qp(const struct tbv_qp *qp);
+void tbv_reply_send_by(struct tbv_peer *peer, struct tbv_reply *reply, u64 deadline);
+void tbv_reply_send(struct tbv_peer *peer, struct tbv_reply *reply);
+void tbv_reply_refuse(struct tbv_peer *peer, struct tbv_reply *reply, u8 attempt, u8 verdict);
+void tbv_notice_farewell(struct tbv_qp *qp);
+void tbv_notice_greeting(struct tbv_qp *qp);
+enum tbv_turn tbv_replies_fill(const struct tbv_step *step);
+void tbv_replies_reset(struct tbv_peer *peer);
+
+/* qp.c */
+struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record);
+void tbv_qp_set_state(struct tbv_qp *qp, enum tbv_qp_state state);
+void tbv_qp_abort(struct tbv_qp *qp, enum tbv_status oldest_send);
+void tbv_qp_settle(struct tbv_qp *qp);
+void tbv_qp_arm(struct tbv_qp *qp);
+void tbv_qps_tick(struct tbv_peer *peer, u64 now);
+void tbv_qps_lose_peer(struct tbv_peer *peer);
+
+/* requester.c */
+bool tbv_requester_outstanding(const struct tbv_requester *requester);
+void tbv_requester_advance(struct tbv_qp *qp);
+void tbv_requester_flush(struct tbv_qp *qp, enum tbv_status oldest);
+enum tbv_turn tbv_requester_fill(const struct tbv_step *step, struct tbv_qp *qp);
+
+/* outcome.c */
+void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
+		       const struct tbv_record *record, const struct tbv_wire_reply *reply);
+void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
+			  const struct tbv_record *record);
+
+/* arrival.c */
+enum tbv_verdict tbv_arrival_begin(struct tbv_qp *qp, const struct tbv_message *message,
+				   u32 present);
+enum tbv_verdict tbv_arrival_place(const struct tbv_step *step, struct tbv_qp *qp, u8 *bytes,
+				   u32 length);
+
+/* rc.c */
+void tbv_rc_receive(const struct tbv_step *step, const struct tbv_record *record);
+void tbv_rc_farewell(struct tbv_qp *qp);
+void tbv_rc_stop(struct tbv_qp *qp);
+void tbv_rc_note_send(struct tbv_qp *qp, u64 now);
+enum tbv_turn tbv_rc_fill_responses(const struct tbv_step *step, struct tbv_qp *qp);
+
+/* operation.c */
+enum tbv_verdict tbv_operation_run(struct tbv_qp *qp, const struct tbv_record *record);
+
+/* uc.c */
+void tbv_uc_receive(const struct tbv_step *step, const struct tbv_record *record);
+void tbv_uc_reply(struct tbv_qp *qp, const struct tbv_record *record,
+		  const struct tbv_wire_reply *reply, u64 now);
+void tbv_uc_farewell(struct tbv_qp *qp, u64 now);
+void tbv_uc_stop(struct tbv_qp *qp);
+void tbv_uc_recheck(struct tbv_qp *qp, u64 now);
+u64 tbv_uc_deadline(const struct tbv_qp *qp);
+void tbv_uc_tick(struct tbv_qp *qp, u64 now);
+
+/* datagram.c */
+void tbv_datagrams_init(struct tbv_peer *peer);
+void tbv_datagrams_reset(struct tbv_peer *peer);
+void tbv_datagram_copied(struct tbv_datagram *datagram);
+enum tbv_turn tbv_datagram_fill(const struct tbv_step *step, struct tbv_datagram_channel *channel);
+void tbv_datagram_receive(const struct tbv_step *step, const struct tbv_record *record);
+
+#endif

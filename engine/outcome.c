@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an RC requester makes of its partner's replies and responses. */
+#include <asm/byteorder.h>
+#include <linux/time64.h>
+
+#include "message.h"
+#include "trace.h"
+
+#define RNR_RETRY_FOR_EVER 7
+#define TIMEOUT_UNIT_NS 4096ULL
+#define TIMEOUT_CODES 32
+
+/* InfiniBand's codes run 10, 20, 30, 40, 60, 80, 120 us and so on, with 0 the longest. */
+static u64 rnr_delay(u8 code)
+{
+	u64 unit = 10 * NSEC_PER_USEC;
+
+	code = code % TIMEOUT_CODES ? code % TIMEOUT_CODES : TIMEOUT_CODES;
+	if (code == 1)
+		return unit;
+	return code % 2 ? 3 * unit << (code - 3) / 2 : unit << code / 2;
+}
+
+static void note_progress(struct tbv_requester *requester)
+{
+	requester->retrying = false;
+	requester->rnr_retries = 0;
+	requester->absent_retries = 0;
+}
+
+/* Finishes the requests before this number. False if the partner cannot be right. */
+static bool acknowledge(struct tbv_requester *requester, u32 number)
+{
+	u32 unsent = requester->cursor == requester->tail ?
+			     requester->next_number :
+			     tbv_send_at(requester, requester->cursor)->number;
+
+	if (tbv_before(unsent, number))
+		return false;
+
+	for (; requester->finished != requester->cursor; requester->finished++) {
+		const struct tbv_send *send = tbv_send_at(requester, requester->finished);
+
+		if (send->message.opcode == TBV_OP_LOCAL)
+			continue;
+		if (!tbv_before(send->number, number))
+			break;
+		if (tbv_op_has_response(send->message.opcode))
+			return false;
+		note_progress(requester);
+	}
+	return true;
+}
+
+static void bad_response(struct tbv_qp *qp)
+{
+	qp->peer->counters.rx_bad_records++;
+	tbv_env_qp_event(qp, TBV_EVENT_FATAL);
+	tbv_qp_abort(qp, TBV_BAD_RESP_ERR);
+}
+
+static void rewind_to_oldest(struct tbv_qp *qp, u64 resume_at)
+{
+	struct tbv_requester *requester = &qp->requester;
+
+	requester->cursor = requester->finished;
+	requester->begun = false;
+	requester->framed = 0;
+	requester->responded = 0;
+	requester->reads = 0;
+	requester->attempt++;
+	requester->retrying = true;
+	requester->resume_at = resume_at;
+	tbv_qp_arm(qp);
+}
+
+static void retry_not_ready(struct tbv_qp *qp, u8 rnr_timer, u64 now)
+{
+	if (qp->attr.rnr_retry != RNR_RETRY_FOR_EVER &&
+	    qp->requester.rnr_retries++ >= qp->attr.rnr_retry) {
+		tbv_qp_abort(qp, TBV_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	qp->peer->counters.rnr_waits++;
+	rewind_to_oldest(qp, now + rnr_delay(rnr_timer));
+}
+
+/* A timeout of 0 never expires, so such a QP keeps asking at a gentle pace. */
+static void retry_absent(struct tbv_qp *qp, u64 now)
+{
+	u8 timeout = qp->attr.timeout % TIMEOUT_CODES;
+
+	if (timeout && qp->requester.absent_retries++ >= qp->attr.retry_count) {
+		tbv_qp_abort(qp, TBV_RETRY_EXC_ERR);
+		return;
+	}
+	qp->peer->counters.absent_retries++;
+	rewind_to_oldest(qp, now + (timeout ? TIMEOUT_UNIT_NS << timeout : NSEC_PER_SEC));
+}
+
+static void apply_verdict(struct tbv_qp *qp, const struct tbv_wire_reply *reply, u64 now)
+{
+	trace_tbv_qp_verdict(qp, reply->verdict);
+	switch (reply->verdict) {
+	case TBV_VERDICT_ACCEPTED:
+		note_progress(&qp->requester);
+		break;
+	case TBV_VERDICT_NOT_READY:
+		retry_not_ready(qp, reply->rnr_timer, now);
+		break;
+	case TBV_VERDICT_ABSENT:
+		retry_absent(qp, now);
+		break;
+	case TBV_VERDICT_INVALID:
+		tbv_qp_abort(qp, TBV_REM_INV_REQ_ERR);
+		break;
+	case TBV_VERDICT_ACCESS:
+		tbv_qp_abort(qp, TBV_REM_ACCESS_ERR);
+		break;
+	case TBV_VERDICT_OPERATION:
+		tbv_qp_abort(qp, TBV_REM_OP_ERR);
+		break;
+	default:
+		bad_response(qp);
+	}
+}
+
+void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
+		       const struct tbv_record *record, const struct tbv_wire_reply *reply)
+{
+	struct tbv_requester *requester = &qp->requester;
+
+	if (!tbv_requester_outstanding(requester))
+		return;
+	if (reply->has_number && !acknowledge(requester, record->number)) {
+		bad_response(qp);
+		return;
+	}
+	if (reply->verdict != TBV_VERDICT_NONE && record->attempt == requester->attempt &&
+	    tbv_requester_outstanding(requester))
+		apply_verdict(qp, reply, step->now);
+	tbv_requester_advance(qp);
+}
+
+static bool place_response(const struct tbv_step *step, struct tbv_qp *qp, struct tbv_send *send,
+			   const struct tbv_record *record)
+{
+	struct tbv_transfer transfer = {
+		.qp = qp,
+		.send = send,
+		.sges = send->sges,
+		.sge_count = send->sge_count,
+		.access = TBV_ACCESS_LOCAL_WRITE,
+		.offset = qp->requester.responded,
+		.length = record->length,
+		.bytes = record->payload,
+		.last = record->flags & TBV_RECORD_LAST,
+	};
+	u64 old;
+
+	if (send->message.opcode == TBV_OP_READ)
+		return tbv_transfer(step, &transfer);
+	if (record->length != sizeof(old) || !transfer.last)
+		return false;
+	old = le64_to_cpu(*(__le64 *)record->payload);
+	transfer.bytes = (u8 *)&old;
+	return tbv_transfer(NULL, &transfer);
+}
+
+/* A response also acknowledges every request before its own. */
+void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
+			  const struct tbv_record *record)
+{
+	struct tbv_requester *requester = &qp->requester;
+	struct tbv_send *send;
+
+	if (record->attempt != requester->attempt || !tbv_requester_outstanding(requester))
+		return;
+	if (!acknowledge(requester, record->number) || requester->finished == requester->cursor) {
+		bad_response(qp);
+		return;
+	}
+	send = tbv_send_at(requester, requester->finished);
+	if (send->number != record->number || !tbv_op_has_response(send->message.opcode) ||
+	    !tbv_record_fits(record, send->message.length - requester->responded)) {
+		bad_response(qp);
+		return;
+	}
+	if (!place_response(step, qp, send, record)) {
+		tbv_qp_abort(qp, TBV_LOC_PROT_ERR);
+		return;
+	}
+
+	note_progress(requester);
+	requester->responded += record->length;
+	if (record->flags & TBV_RECORD_LAST) {
+		requester->responded = 0;
+		requester->reads--;
+		requester->finished++;
+	}
+	tbv_requester_advance(qp);
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ring in which UC messages wait for a receive. */
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "parking.h"
+
+static_assert(sizeof(struct tbv_parked) <= TBV_UC_MESSAGE_COST);
+static_assert(!(TBV_UC_WINDOW & (TBV_UC_WINDOW - 1)));
+
+static u32 before_wrap(u32 position, u32 length)
+{
+	return min_t(u32, length, TBV_UC_WINDOW - position % TBV_UC_WINDOW);
+}
+
+static void store(struct tbv_parking *parking, const void *from, u32 length)
+{
+	u32 first = before_wrap(parking->tail, length);
+
+	memcpy(parking->bytes + parking->tail % TBV_UC_WINDOW, from, first);
+	memcpy(parking->bytes, (const u8 *)from + first, length - first);
+}
+
+static bool has_room(const struct tbv_parking *parking, u32 length)
+{
+	return length <= TBV_UC_WINDOW - tbv_parking_used(parking);
+}
+
+bool tbv_parking_begin(struct tbv_parking *parking, const struct tbv_parked *parked)
+{
+	if (!has_room(parking, TBV_UC_MESSAGE_COST))
+		return false;
+	store(parking, parked, sizeof(*parked));
+	parking->last = parking->tail;
+	parking->tail += TBV_UC_MESSAGE_COST;
+	parking->missing = parked->message.length;
+	return true;
+}
+
+bool tbv_parking_append(struct tbv_parking *parking, const u8 *bytes, u32 length)
+{
+	if (!has_room(parking, length))
+		return false;
+	store(parking, bytes, length);
+	parking->tail += length;
+	parking->missing -= length;
+	return true;
+}
+
+void tbv_parking_cancel(struct tbv_parking *parking)
+{
+	parking->tail = parking->last;
+	parking->missing = 0;
+}
+
+void tbv_parking_peek(const struct tbv_parking *parking, struct tbv_parked *oldest)
+{
+	u32 first = before_wrap(parking->head, sizeof(*oldest));
+
+	memcpy(oldest, parking->bytes + parking->head % TBV_UC_WINDOW, first);
+	memcpy((u8 *)oldest + first, parking->bytes, sizeof(*oldest) - first);
+}
+
+void tbv_parking_take(struct tbv_parking *parking, u8 *pieces[2], u32 lengths[2])
+{
+	struct tbv_parked oldest;
+	u32 length;
+
+	tbv_parking_peek(parking, &oldest);
+	parking->head += TBV_UC_MESSAGE_COST;
+	length = min(oldest.message.length, tbv_parking_used(parking));
+	pieces[0] = parking->bytes + parking->head % TBV_UC_WINDOW;
+	lengths[0] = before_wrap(parking->head, length);
+	pieces[1] = parking->bytes;
+	lengths[1] = length - lengths[0];
+	parking->head += length;
+	if (!tbv_parking_used(parking))
+		parking->missing = 0;
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A queue pair's states and timers. */
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "message.h"
+#include "trace.h"
+
+static void clear_connection(struct tbv_qp *qp)
+{
+	qp->requester = (struct tbv_requester){
+		.slots = qp->requester.slots,
+		.slot_size = qp->requester.slot_size,
+		.slot_mask = qp->requester.slot_mask,
+	};
+	memset(&qp->responder, 0, sizeof(qp->responder));
+	memset(&qp->parking, 0, sizeof(qp->parking));
+	tbv_source_init(&qp->requester.source, TBV_SOURCE_REQUESTS);
+	tbv_source_init(&qp->responder.source, TBV_SOURCE_RESPONSES);
+	qp->arrival.active = false;
+	qp->arrival.claimed = false;
+	qp->flushed = false;
+}
+
+void tbv_qp_init(struct tbv_qp *qp, u32 number, bool reliable, void *slots, u32 slot_size,
+		 u32 slot_count)
+{
+	memset(qp, 0, sizeof(*qp));
+	qp->number = number;
+	qp->reliable = reliable;
+	qp->requester.slots = slots;
+	qp->requester.slot_size = slot_size;
+	qp->requester.slot_mask = slot_count - 1;
+	INIT_LIST_HEAD(&qp->waiting);
+	clear_connection(qp);
+}
+
+void tbv_qp_set_state(struct tbv_qp *qp, enum tbv_qp_state state)
+{
+	qp->state = state;
+	trace_tbv_qp_state(qp);
+}
+
+/* Only a QP that is connected to this peer, and to the record's source, can be found. */
+struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record)
+{
+	struct tbv_qp *qp = peer->slots[record->dest % TBV_MAX_QPS].qp;
+
+	return qp && qp->number == record->dest && qp->partner == record->source ? qp : NULL;
+}
+
+bool tbv_qp_connect(struct tbv_qp *qp, struct tbv_peer *peer, const struct tbv_connection *to)
+{
+	if (peer->state != TBV_PEER_UP)
+		return false;
+
+	qp->peer = peer;
+	qp->partner = to->partner & TBV_QPN_MASK;
+	qp->responder.expected = to->first_number;
+	qp->responder.responses = to->responses;
+	qp->responder.capacity = to->response_count;
+	qp->parking.bytes = to->parking;
+	peer->slots[qp->number % TBV_MAX_QPS].qp = qp;
+	peer->qp_count++;
+	if (qp->reused && !qp->reliable)
+		tbv_notice_greeting(qp);
+	qp->reused = true;
+	tbv_qp_set_state(qp, TBV_QP_RTR);
+	return true;
+}
+
+void tbv_qp_start(struct tbv_qp *qp, u32 first_number)
+{
+	if (qp->state != TBV_QP_RTR)
+		return;
+	qp->requester.next_number = first_number;
+	qp->requester.position = first_number;
+	qp->requester.limit = first_number + TBV_UC_WINDOW;
+	tbv_qp_set_state(qp, TBV_QP_RTS);
+}
+
+void tbv_qp_drain(struct tbv_qp *qp)
+{
+	if (qp->state != TBV_QP_RTS)
+		return;
+	qp->requester.drain_at = qp->requester.cursor + qp->requester.begun;
+	qp->requester.draining = true;
+	tbv_qp_set_state(qp, TBV_QP_SQD);
+	tbv_requester_advance(qp);
+}
+
+void tbv_qp_resume(struct tbv_qp *qp)
+{
+	if (qp->state != TBV_QP_SQD && qp->state != TBV_QP_SQE)
+		return;
+	qp->requester.draining = false;
+	tbv_qp_set_state(qp, TBV_QP_RTS);
+	tbv_requester_advance(qp);
+}
+
+/* Tells the partner what it needs to know, and leaves the peer with no way to reach the QP. */
+static void stop(struct tbv_qp *qp, enum tbv_qp_state state)
+{
+	if (tbv_qp_live(qp)) {
+		if (qp->reliable)
+			tbv_rc_stop(qp);
+		else
+			tbv_uc_stop(qp);
+		qp->peer->slots[qp->number % TBV_MAX_QPS].qp = NULL;
+		list_del_init(&qp->requester.source.node);
+		list_del_init(&qp->responder.source.node);
+		list_del_init(&qp->waiting);
+	}
+	qp->requester.draining = false;
+	tbv_qp_set_state(qp, state);
+}
+
+/* A flushed buffer is the program's again, so no copy may still be heading for it. */
+void tbv_qp_settle(struct tbv_qp *qp)
+{
+	struct tbv_arrival *arrival = &qp->arrival;
+
+	if (qp->state != TBV_QP_ERROR || qp->copies || qp->flushed)
+		return;
+
+	qp->flushed = true;
+	if (arrival->claimed) {
+		arrival->claimed = false;
+		if (arrival->recv_status == TBV_WR_FLUSH_ERR)
+			qp->peer->counters.wr_flushed++;
+		else
+			qp->peer->counters.wr_errors++;
+		tbv_env_complete_recv(qp, &arrival->recv, &arrival->message, arrival->recv_status);
+	}
+	tbv_env_qp_event(qp, TBV_EVENT_FLUSHED);
+}
+
+void tbv_qp_abort(struct tbv_qp *qp, enum tbv_status oldest_send)
+{
+	if (qp->state == TBV_QP_ERROR)
+		return;
+	stop(qp, TBV_QP_ERROR);
+	tbv_requester_flush(qp, oldest_send);
+	tbv_qp_settle(qp);
+}
+
+void tbv_qp_fail(struct tbv_qp *qp)
+{
+	tbv_qp_abort(qp, TBV_WR_FLUSH_ERR);
+}
+
+bool tbv_qp_reset(struct tbv_qp *qp)
+{
+	if (qp->state != TBV_QP_RESET)
+		stop(qp, TBV_QP_RESET);
+	if (qp->copies)
+		return false;
+
+	if (qp->peer) {
+		qp->peer->qp_count--;
+		qp->peer = NULL;
+		qp->epoch++;
+	}
+	clear_connection(qp);
+	return true;
+}
+
+void tbv_qps_lose_peer(struct tbv_peer *peer)
+{
+	u32 left = peer->qp_count;
+
+	for (unsigned int i = 0; left && i < TBV_MAX_QPS; i++) {
+		struct tbv_qp *qp = peer->slots[i].qp;
+
+		if (!qp)
+			continue;
+		left--;
+		tbv_env_qp_event(qp, TBV_EVENT_FATAL);
+		tbv_qp_abort(qp, qp->reliable ? TBV_RETRY_EXC_ERR : TBV_WR_FLUSH_ERR);
+	}
+}
+
+static u64 qp_deadline(const struct tbv_qp *qp)
+{
+	if (!qp->reliable)
+		return tbv_uc_deadline(qp);
+	return qp->requester.resume_at ? qp->requester.resume_at : TBV_NEVER;
+}
+
+/* Called whenever the QP's deadline may have come closer. */
+void tbv_qp_arm(struct tbv_qp *qp)
+{
+	struct tbv_peer *peer = qp->peer;
+	u64 deadline;
+
+	if (!tbv_qp_live(qp))
+		return;
+	deadline = qp_deadline(qp);
+	if (deadline == TBV_NEVER)
+		return;
+	if (list_empty(&qp->waiting))
+		list_add_tail(&qp->waiting, &peer->waiting_qps);
+	peer->qp_timer_at = min(peer->qp_timer_at, deadline);
+}
+
+static void qp_tick(struct tbv_qp *qp, u64 now)
+{
+	if (qp->reliable) {
+		qp->requester.resume_at = 0;
+		tbv_requester_advance(qp);
+	} else {
+		tbv_uc_tick(qp, now);
+	}
+}
+
+void tbv_qps_tick(struct tbv_peer *peer, u64 now)
+{
+	struct list_head waiting;
+
+	INIT_LIST_HEAD(&waiting);
+	list_splice_tail_init(&peer->waiting_qps, &waiting);
+	peer->qp_timer_at = TBV_NEVER;
+	while (!list_empty(&waiting)) {
+		struct tbv_qp *qp = list_first_entry(&waiting, struct tbv_qp, waiting);
+
+		list_del_init(&qp->waiting);
+		if (now >= qp_deadline(qp))
+			qp_tick(qp, now);
+		tbv_qp_arm(qp);
+	}
+}

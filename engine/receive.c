@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checking and counting each frame from a ring, and holding data frames for their turn. */
+#include <asm/byteorder.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "stream.h"
+#include "trace.h"
+
+#define FRAMES_PER_ACK 32
+
+static void release_slot(struct tbv_receiver *receiver, u32 seq)
+{
+	struct tbv_frame *frame = receiver->window[seq % TBV_MAX_WINDOW];
+
+	receiver->window[seq % TBV_MAX_WINDOW] = NULL;
+	receiver->held[seq % TBV_MAX_WINDOW / 8] &= ~BIT(seq % 8);
+	receiver->held_count--;
+	frame->kept = false;
+	tbv_frame_release(frame);
+}
+
+void tbv_receiver_reset(struct tbv_peer *peer)
+{
+	struct tbv_receiver *receiver = &peer->receiver;
+
+	for (u32 seq = receiver->next; receiver->held_count; seq++) {
+		if (tbv_held(receiver->held, seq))
+			release_slot(receiver, seq);
+	}
+	receiver->offset = 0;
+	receiver->split = false;
+	receiver->report_due = false;
+	receiver->ack_due = false;
+	receiver->unreported = 0;
+}
+
+static void owe_ack(struct tbv_peer *peer, u32 frames, u64 now)
+{
+	if (frames >= min_t(u32, FRAMES_PER_ACK, peer->window / 4))
+		peer->receiver.ack_due = true;
+	else
+		tbv_timers_ack_owed(peer, now);
+}
+
+/* The oldest frame has been delivered. */
+void tbv_receiver_advance(struct tbv_peer *peer, u64 now)
+{
+	struct tbv_receiver *receiver = &peer->receiver;
+
+	release_slot(receiver, receiver->next++);
+	receiver->offset = 0;
+	receiver->advanced_at = now;
+	owe_ack(peer, receiver->next - receiver->reported, now);
+}
+
+static void receive_data(struct tbv_peer *peer, struct tbv_frame *frame, u32 seq, u64 now)
+{
+	struct tbv_receiver *receiver = &peer->receiver;
+
+	tbv_timers_data_moved(peer, now);
+	if (seq - receiver->next >= peer->window || tbv_held(receiver->held, seq)) {
+		peer->counters.rx_duplicates++;
+		receiver->report_due = true;
+		return;
+	}
+	peer->counters.rx_data_frames++;
+	frame->kept = true;
+	receiver->window[seq % TBV_MAX_WINDOW] = frame;
+	receiver->held[seq % TBV_MAX_WINDOW / 8] |= BIT(seq % 8);
+	receiver->held_count++;
+	owe_ack(peer, ++receiver->unreported, now);
+}
+
+static void receive_probe(struct tbv_rail *rail, const struct tbv_wire_frame *header)
+{
+	const struct tbv_wire_probe *probe = (const void *)(header + 1);
+
+	rail->peer->counters.rx_probes++;
+	rail->answer_due = true;
+	rail->answer_rail = header->rail;
+	rail->answer_time = le64_to_cpu(probe->time);
+}
+
+static void note_rail_seq(struct tbv_rail *rail, const struct tbv_wire_frame *header)
+{
+	struct tbv_peer *peer = rail->peer;
+	u32 *passed = &peer->receiver.passed[header->rail];
+	u32 rail_seq = le32_to_cpu(header->rail_seq);
+	u32 missing = rail_seq - *passed - 1;
+
+	if (!tbv_before(*passed, rail_seq))
+		return;
+	*passed = rail_seq;
+	if (!missing)
+		return;
+	rail->counters.rx_missing += missing;
+	peer->counters.rx_missing += missing;
+	peer->receiver.report_due = true;
+}
+
+static bool well_formed(const struct tbv_peer *peer, const struct tbv_wire_frame *header, u32 body)
+{
+	u32 ack = le32_to_cpu(header->ack);
+	u32 seq = le32_to_cpu(header->seq);
+
+	if (header->rail >= TBV_MAX_RAILS)
+		return false;
+	if (tbv_before(peer->sender.acked, ack) &&
+	    ack - peer->sender.acked > peer->sender.next - peer->sender.acked)
+		return false;
+
+	switch (header->type) {
+	case TBV_FRAME_DATA:
+		return body && tbv_before(seq, peer->receiver.next + peer->window);
+	case TBV_FRAME_REPORT:
+		return body == sizeof(struct tbv_wire_report);
+	case TBV_FRAME_PROBE:
+		return body == sizeof(struct tbv_wire_probe);
+	default:
+		return false;
+	}
+}
+
+static void receive_intact(struct tbv_peer *peer, struct tbv_frame *frame, u64 now)
+{
+	const struct tbv_wire_frame *header = tbv_frame_header(frame);
+	u32 ack;
+
+	if (frame->length < sizeof(*header) || frame->length > TBV_FRAME_SIZE) {
+		peer->counters.rx_malformed++;
+		return;
+	}
+	if (peer->state == TBV_PEER_DOWN || le64_to_cpu(header->incarnation) != peer->ours) {
+		peer->counters.rx_stale++;
+		return;
+	}
+	if (!well_formed(peer, header, frame->length - sizeof(*header))) {
+		peer->counters.rx_malformed++;
+		return;
+	}
+
+	trace_tbv_frame_rx(frame, header);
+	/* Only a bound peer knows our incarnation. */
+	tbv_peer_confirm(peer, now);
+	note_rail_seq(frame->rail, header);
+	ack = le32_to_cpu(header->ack);
+	tbv_window_ack(peer, ack, le16_to_cpu(header->ack_age), now);
+
+	if (header->type == TBV_FRAME_DATA) {
+		receive_data(peer, frame, le32_to_cpu(header->seq), now);
+	} else if (header->type == TBV_FRAME_PROBE) {
+		receive_probe(frame->rail, header);
+	} else {
+		peer->counters.rx_reports++;
+		tbv_window_report(peer, ack, (const void *)(header + 1), now);
+	}
+}
+
+static void count_unannounced(struct tbv_rail *rail)
+{
+	struct tbv_peer *peer = rail->peer;
+
+	if (peer->host->supplemental_poll) {
+		rail->counters.rx_rescued++;
+		peer->counters.rx_rescued++;
+	} else {
+		peer->counters.rx_stranded++;
+	}
+}
+
+void tbv_rail_receive(struct tbv_frame *frame, unsigned int flags, u64 now)
+{
+	struct tbv_rail *rail = frame->rail;
+	struct tbv_peer *peer = rail->peer;
+
+	rail->counters.rx_frames++;
+	rail->counters.rx_bytes += frame->length;
+	peer->counters.rx_frames++;
+	if (flags & TBV_RX_UNANNOUNCED)
+		count_unannounced(rail);
+
+	if (flags & TBV_RX_CRC_ERROR) {
+		rail->counters.rx_crc_errors++;
+		peer->counters.rx_crc_errors++;
+	} else if (flags & TBV_RX_OVERRUN) {
+		peer->counters.rx_overruns++;
+	} else {
+		receive_intact(peer, frame, now);
+	}
+	tbv_frame_release(frame);
+}

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Choosing a rail, and filling its frames as late as possible. */
+#include <asm/byteorder.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "message.h"
+#include "trace.h"
+
+/* Light traffic stays on one rail, whose context is awake and warm. */
+#define RAIL_STICKINESS 8
+
+static bool has_room(const struct tbv_rail *rail, u32 slots)
+{
+	return rail->posted < slots && !list_empty(&rail->tx_pool);
+}
+
+static bool takes_control(const struct tbv_rail *rail)
+{
+	return rail->state != TBV_RAIL_DOWN && has_room(rail, rail->depth + TBV_CONTROL_SLOTS);
+}
+
+static bool takes_data(const struct tbv_rail *rail)
+{
+	return rail->state == TBV_RAIL_UP && has_room(rail, rail->depth);
+}
+
+/* A rail that stops while a frame is being filled leaves it lost before it is whole. */
+static struct tbv_frame *next_lost(const struct tbv_peer *peer)
+{
+	struct tbv_frame *frame;
+
+	frame = list_first_entry_or_null(&peer->sender.lost, struct tbv_frame, node);
+	return frame && !frame->copies ? frame : NULL;
+}
+
+static bool has_new_data(const struct tbv_peer *peer)
+{
+	return peer->sender.next - peer->sender.acked < peer->sender.limit &&
+	       tbv_schedule_pending(peer);
+}
+
+static bool has_data(const struct tbv_peer *peer)
+{
+	return next_lost(peer) || has_new_data(peer);
+}
+
+/* A data frame carries the acknowledgement, but not what is held beyond it. */
+static bool needs_report(const struct tbv_receiver *receiver)
+{
+	return receiver->report_due || (receiver->ack_due && receiver->held_count);
+}
+
+static struct tbv_rail *rail_for_probes(struct tbv_peer *peer)
+{
+	struct tbv_rail *rail;
+
+	tbv_for_each_rail(rail, peer) {
+		if ((rail->probe_due || rail->answer_due) && !rail->filling && takes_control(rail))
+			return rail;
+	}
+	return NULL;
+}
+
+static struct tbv_rail *rail_for_report(struct tbv_peer *peer)
+{
+	struct tbv_rail *fallback = NULL;
+
+	for (unsigned int i = 1; i <= peer->rails_in_use; i++) {
+		struct tbv_rail *rail;
+
+		rail = &peer->rails[(peer->sender.report_rail + i) % peer->rails_in_use];
+		if (rail->filling || !takes_control(rail))
+			continue;
+		if (rail->state == TBV_RAIL_UP) {
+			peer->sender.report_rail = rail->index;
+			return rail;
+		}
+		fallback = rail;
+	}
+	return tbv_first_rail_up(peer) ? NULL : fallback;
+}
+
+static struct tbv_rail *rail_for_data(struct tbv_peer *peer)
+{
+	struct tbv_rail *rail, *best = NULL;
+	u32 least = 0;
+
+	tbv_for_each_rail(rail, peer) {
+		u32 load = rail->posted;
+
+		if (rail->filling || !takes_data(rail))
+			continue;
+		if (rail->index != peer->sender.data_rail)
+			load += RAIL_STICKINESS;
+		if (!best || load < least) {
+			best = rail;
+			least = load;
+		}
+	}
+	if (best)
+		peer->sender.data_rail = best->index;
+	return best;
+}
+
+static struct tbv_rail *choose_rail(struct tbv_peer *peer)
+{
+	struct tbv_rail *rail = rail_for_probes(peer);
+
+	if (!rail && needs_report(&peer->receiver))
+		rail = rail_for_report(peer);
+	if (!rail && has_data(peer))
+		rail = rail_for_data(peer);
+	if (!rail && peer->receiver.ack_due)
+		rail = rail_for_report(peer);
+	return rail;
+}
+
+static struct tbv_frame *take_frame(struct tbv_rail *rail)
+{
+	struct tbv_frame *frame = list_first_entry(&rail->tx_pool, struct tbv_frame, node);
+
+	list_del(&frame->node);
+	frame->length = sizeof(struct tbv_wire_frame);
+	frame->seq = 0;
+	return frame;
+}
+
+static void note_told(struct tbv_receiver *receiver)
+{
+	receiver->ack_due = false;
+	receiver->unreported = 0;
+	receiver->reported = receiver->next;
+	receiver->report_at = TBV_NEVER;
+}
+
+static void send_frame(const struct tbv_step *step, struct tbv_frame *frame, u8 type)
+{
+	struct tbv_wire_frame *header = tbv_frame_header(frame);
+	struct tbv_peer *peer = step->peer;
+	struct tbv_rail *rail = frame->rail;
+	u64 ack_age = tbv_elapsed(step->now, peer->receiver.advanced_at) >> TBV_ACK_AGE_SHIFT;
+
+	frame->rail_seq = rail->next_seq++;
+	*header = (struct tbv_wire_frame){
+		.incarnation = cpu_to_le64(peer->theirs),
+		.seq = cpu_to_le32(frame->seq),
+		.ack = cpu_to_le32(peer->receiver.next),
+		.rail_seq = cpu_to_le32(frame->rail_seq),
+		.ack_age = cpu_to_le16(min_t(u64, ack_age, 0xffff)),
+		.rail = rail->index,
+		.type = type,
+	};
+	frame->posted = true;
+	rail->posted++;
+	rail->counters.tx_frames++;
+	rail->counters.tx_bytes += frame->length;
+	peer->counters.tx_frames++;
+	step->batch->frames[step->batch->frame_count++] = frame;
+	trace_tbv_frame_tx(frame, header);
+}
+
+static void send_probe(const struct tbv_step *step, struct tbv_rail *rail)
+{
+	struct tbv_frame *frame = take_frame(rail);
+	struct tbv_wire_probe *probe = (void *)(frame->data + frame->length);
+
+	probe->time = cpu_to_le64(max(step->now, rail->probed_at));
+	frame->length += sizeof(*probe);
+	rail->probe_due = false;
+	step->peer->counters.tx_probes++;
+	send_frame(step, frame, TBV_FRAME_PROBE);
+}
+
+static void send_report(const struct tbv_step *step, struct tbv_rail *rail)
+{
+	struct tbv_receiver *receiver = &step->peer->receiver;
+	struct tbv_frame *frame = take_frame(rail);
+	struct tbv_wire_report *report = (void *)(frame->data + frame->length);
+
+	report->probe_time = cpu_to_le64(rail->answer_due ? rail->answer_time : 0);
+	report->probe_rail = rail->answer_due ? rail->answer_rail : TBV_NO_RAIL;
+	memset(report->reserved, 0, sizeof(report->reserved));
+	for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
+		report->passed[i] = cpu_to_le32(receiver->passed[i]);
+	memcpy(report->held, receiver->held, sizeof(report->held));
+	frame->length += sizeof(*report);
+
+	rail->answer_due = false;
+	receiver->report_due = false;
+	note_told(receiver);
+	step->peer->counters.tx_reports++;
+	send_frame(step, frame, TBV_FRAME_REPORT);
+}
+
+/* The frame is on no list. */
+static void send_data(const struct tbv_step *step, struct tbv_frame *frame)
+{
+	struct tbv_peer *peer = step->peer;
+
+	tbv_timers_data_sending(frame->rail, step->now);
+	frame->kept = true;
+	peer->sender.window[frame->seq % TBV_MAX_WINDOW] = frame;
+	list_add_tail(&frame->node, &frame->rail->in_flight);
+	if (!peer->receiver.held_count)
+		note_told(&peer->receiver);
+	send_frame(step, frame, TBV_FRAME_DATA);
+}
+
+static void resend(const struct tbv_step *step, struct tbv_rail *rail, struct tbv_frame *lost)
+{
+	struct tbv_frame *frame = lost;
+
+	list_del(&lost->node);
+	/* A frame is mapped for its own rail, and a stuck ring never gives it back. */
+	if (lost->rail != rail || lost->posted) {
+		frame = take_frame(rail);
+		frame->seq = lost->seq;
+		frame->length = lost->length;
+		memcpy(frame->data, lost->data, lost->length);
+		lost->kept = false;
+		tbv_frame_release(lost);
+	}
+	step->peer->round_trip.timed_at = 0;
+	step->peer->counters.retransmits++;
+	send_data(step, frame);
+}
+
+static void send_new_data(struct tbv_step *step, struct tbv_rail *rail)
+{
+	struct tbv_peer *peer = step->peer;
+	struct tbv_frame *frame = take_frame(rail);
+
+	step->frame = frame;
+	tbv_schedule_fill(step);
+	if (frame->length == sizeof(struct tbv_wire_frame)) {
+		tbv_frame_release(frame);
+		return;
+	}
+	frame->seq = peer->sender.next;
+	if (!peer->round_trip.timed_at) {
+		peer->round_trip.timed_seq = frame->seq;
+		peer->round_trip.timed_at = step->now;
+	}
+	peer->counters.tx_data_frames++;
+	send_data(step, frame);
+	peer->sender.next++;
+}
+
+static void fill_rail(struct tbv_step *step, struct tbv_rail *rail)
+{
+	struct tbv_batch *batch = step->batch;
+	struct tbv_peer *peer = step->peer;
+
+	if (rail->answer_due || (rail->state == TBV_RAIL_UP && needs_report(&peer->receiver)))
+		send_report(step, rail);
+	if (rail->probe_due && takes_control(rail))
+		send_probe(step, rail);
+
+	while (takes_data(rail) && batch->frame_count < TBV_BATCH_FRAMES &&
+	       batch->copy_count < TBV_BATCH_COPIES) {
+		struct tbv_frame *lost = next_lost(peer);
+
+		if (lost)
+			resend(step, rail, lost);
+		else if (has_new_data(peer))
+			send_new_data(step, rail);
+		else
+			break;
+	}
+	if (!batch->frame_count && (peer->receiver.ack_due || peer->receiver.report_due))
+		send_report(step, rail);
+}
+
+bool tbv_peer_fill(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
+{
+	struct tbv_step step = { .peer = peer, .batch = batch, .now = now };
+
+	batch->frame_count = 0;
+	batch->copy_count = 0;
+	while (!batch->frame_count) {
+		batch->rail = choose_rail(peer);
+		if (!batch->rail)
+			return false;
+		fill_rail(&step, batch->rail);
+	}
+	batch->rail->filling = true;
+	return true;
+}
+
+void tbv_peer_filled(struct tbv_peer *peer, struct tbv_batch *batch)
+{
+	batch->rail->filling = false;
+	tbv_batch_finish(peer, batch);
+}
+
+bool tbv_peer_ring_bound(const struct tbv_peer *peer)
+{
+	const struct tbv_rail *rail;
+
+	if (!has_data(peer))
+		return false;
+	tbv_for_each_rail(rail, peer) {
+		if (rail->state == TBV_RAIL_UP && !takes_data(rail))
+			return true;
+	}
+	return false;
+}
