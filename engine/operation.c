@@ -31,8 +31,8 @@ static enum tbv_verdict run_atomic(struct tbv_qp *qp, const struct tbv_record *r
 {
 	const struct tbv_wire_atomic *atomic = (const void *)record->payload;
 	u8 opcode = record->message.opcode;
-	unsigned int access =
-		opcode == TBV_OP_ATOMIC_WRITE ? TBV_ACCESS_REMOTE_WRITE : TBV_ACCESS_REMOTE_ATOMIC;
+	unsigned int access = opcode == TBV_OP_ATOMIC_WRITE ? TBV_ACCESS_REMOTE_WRITE :
+							      TBV_ACCESS_REMOTE_ATOMIC;
 	struct tbv_span span;
 	bool aligned;
 

@@ -45,8 +45,8 @@ static void sample_round_trip(struct tbv_peer *peer, u64 measured)
 {
 	struct tbv_round_trip *trip = &peer->round_trip;
 	/* One pause of either host must not poison the estimate. */
-	u32 sample = clamp_t(u64, measured, 1, min_t(u64, 2 * probe_delay(peer),
-						     LONGEST_PROBE_DELAY));
+	u32 sample =
+		clamp_t(u64, measured, 1, min_t(u64, 2 * probe_delay(peer), LONGEST_PROBE_DELAY));
 	u32 error = max(sample, trip->smoothed) - min(sample, trip->smoothed);
 
 	if (!trip->smoothed) {
