@@ -114,11 +114,11 @@ struct tbv_receiver {
 	u32 next; /* the frame being delivered */
 	u32 offset; /* of its next record */
 	bool split; /* only the end of that record is left */
-	bool report_due; /* an acknowledgement on a data frame would not do */
+	bool report_due; /* an acknowledgment on a data frame would not do */
 	bool ack_due;
 	u32 held_count;
 	u32 unreported; /* frames that have arrived since the peer was last told */
-	u32 reported; /* the acknowledgement that it was told */
+	u32 reported; /* the acknowledgment that it was told */
 	u32 copies; /* unfinished, in any context */
 	u64 advanced_at;
 	u64 report_at;

@@ -56,7 +56,7 @@ static void refuse(struct tbv_qp *qp, enum tbv_verdict verdict)
 	tell(qp, 0);
 }
 
-/* The acknowledgement waits for the program's answer only if the last one came in time. */
+/* The acknowledgment waits for the program's answer only if the last one came in time. */
 static void finish_message(struct tbv_qp *qp, bool has_response, u64 now)
 {
 	struct tbv_responder *responder = &qp->responder;

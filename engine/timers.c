@@ -4,7 +4,7 @@
  * only a report proves loss, so a slow peer causes no flood.
  *
  * probe		a rail's frames have gone unacknowledged for a round trip
- * acknowledgement	frames have waited for a data frame to carry theirs
+ * acknowledgment	frames have waited for a data frame to carry theirs
  * reply		so have replies
  * supplemental poll	an interrupt may have been lost; waking is all that it does
  * keepalive		the peer has not shown for a second that it hears us
@@ -79,7 +79,7 @@ static bool rail_waits(const struct tbv_rail *rail)
 
 	if (rail->probed_at || !list_empty(&rail->in_flight))
 		return true;
-	/* Frames that the peer holds are on no rail, and their acknowledgement can be lost. */
+	/* Frames that the peer holds are on no rail, and their acknowledgment can be lost. */
 	return peer->sender.acked != peer->sender.next && rail == tbv_first_rail_up(peer);
 }
 

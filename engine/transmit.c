@@ -45,7 +45,7 @@ static bool has_data(const struct tbv_peer *peer)
 	return next_lost(peer) || has_new_data(peer);
 }
 
-/* A data frame carries the acknowledgement, but not what is held beyond it. */
+/* A data frame carries the acknowledgment, but not what is held beyond it. */
 static bool needs_report(const struct tbv_receiver *receiver)
 {
 	return receiver->report_due || (receiver->ack_due && receiver->held_count);

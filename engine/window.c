@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sender's window: what acknowledgements and reports say about the frames in it. */
+/* The sender's window: what acknowledgments and reports say about the frames in it. */
 #include <asm/byteorder.h>
 #include <linux/minmax.h>
 
@@ -86,7 +86,7 @@ static void judge_rail(struct tbv_rail *rail, u32 ack, const struct tbv_wire_rep
 	}
 }
 
-/* The report's own acknowledgement has been applied. */
+/* The report's own acknowledgment has been applied. */
 void tbv_window_report(struct tbv_peer *peer, u32 ack, const struct tbv_wire_report *report,
 		       u64 now)
 {
