@@ -63,7 +63,7 @@ static inline void tbv_ring_restore_throttle(struct tb_ring *ring)
  * No call offers polling for a transmit ring, but the interrupt code honours the field. Without it
  * every frame would interrupt, and the core's work item would take frames from the poller.
  */
-static inline void tbv_ring_poll_tx(struct tb_ring *ring, void (*start_poll)(void *), void *data)
+static inline void tbv_ring_set_poll(struct tb_ring *ring, void (*start_poll)(void *), void *data)
 {
 	ring->start_poll = start_poll;
 	ring->poll_data = data;

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "control.h"
+#include "discovery.h"
+#include "driver/compat.h"
+#include "manager.h"
+
+#define SERVICE_KEY "tbverbs"
+#define SERVICE_ID 1
+
+/*
+ * A host's properties travel in pieces of 45 words, and the kernel cannot read a last piece of one
+ * or two. Without our directory they take 29 to 46 words, by kernel and host name, and 25 more with
+ * thunderbolt-net. With a directory of 64 words, that is 93 to 135: just within the third piece.
+ */
+#define DIRECTORY_WORDS 64
+#define PADDING_WORDS (DIRECTORY_WORDS - 9 - 4 * 5) /* its own words, and five entries */
+
+static struct tb_property_dir *directory;
+
+static int fill_directory(void)
+{
+	static const u32 padding[PADDING_WORDS];
+
+	/* Wire versions are agreed by HELLO, so that both ends can name a mismatch. */
+	return tb_property_add_immediate(directory, "prtcid", SERVICE_ID)  ?:
+		       tb_property_add_immediate(directory, "prtcvers", 1) ?:
+		       tb_property_add_immediate(directory, "prtcrevs", 1) ?:
+		       tb_property_add_immediate(directory, "prtcstns", 0) ?:
+		       tb_property_add_data(directory, "padding", padding, sizeof(padding));
+}
+
+static int advertise(void)
+{
+	int err;
+
+	directory = tb_property_create_dir(&tbv_protocol_uuid);
+	if (!directory)
+		return -ENOMEM;
+	err = fill_directory() ?: tb_register_property_dir(SERVICE_KEY, directory);
+	if (err)
+		tb_property_free_dir(directory);
+	return err;
+}
+
+bool tbv_discovery_advertised(struct tb_xdomain *xd)
+{
+	guard(mutex)(&xd->lock);
+	return tb_property_find(xd->remote_properties, SERVICE_KEY, TB_PROPERTY_TYPE_DIRECTORY);
+}
+
+static int service_appeared(TBV_PROBE_PARAMETERS)
+{
+	struct tb_xdomain *xd = tb_service_parent(service);
+	struct tbv_plug *plug;
+
+	guard(mutex)(&tbv_link_mutex);
+	plug = tbv_plug_find(xd) ?: tbv_plug_add(xd);
+	if (!plug)
+		return -ENOMEM;
+	plug->attended = true;
+	scoped_guard(tbv_plug, plug)
+		tbv_cable_announce(&plug->cable);
+	tbv_manager_wake();
+	return 0;
+}
+
+static void host_left(struct tb_xdomain *xd, bool unplugged)
+{
+	struct tbv_plug *plug;
+
+	guard(mutex)(&tbv_link_mutex);
+	plug = tbv_plug_find(xd);
+	if (!plug)
+		return;
+	plug->attended = false;
+	if (unplugged)
+		tbv_plug_pull(plug);
+	tbv_manager_wake();
+}
+
+static void service_vanished(struct tb_service *service)
+{
+	struct tb_xdomain *xd = tb_service_parent(service);
+
+	host_left(xd, xd->is_unplugged);
+}
+
+static const struct tb_service_id service_ids[] = {
+	{ TB_SERVICE(SERVICE_KEY, SERVICE_ID) },
+	{},
+};
+MODULE_DEVICE_TABLE(tbsvc, service_ids);
+
+static struct tb_service_driver service_driver = {
+	.driver = {
+		.owner = THIS_MODULE,
+		.name = KBUILD_MODNAME,
+	},
+	.probe = service_appeared,
+	.remove = service_vanished,
+	.id_table = service_ids,
+};
+
+const struct bus_type *tbv_discovery_bus(void)
+{
+	return service_driver.driver.bus;
+}
+
+/* A cable outlives the far host's service, so its end needs another witness. */
+static int bus_changed(struct notifier_block *notifier, unsigned long action, void *device)
+{
+	if (action == BUS_NOTIFY_DEL_DEVICE && tb_is_xdomain(device))
+		host_left(tb_to_xdomain(device), true);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block bus_notifier = { .notifier_call = bus_changed };
+
+/* The wait lets a script bring its interface up as soon as modprobe returns. */
+static int module_changed(struct notifier_block *notifier, unsigned long state, void *data)
+{
+	const struct module *module = data;
+
+	if (state != MODULE_STATE_COMING && !strcmp(module->name, "thunderbolt_net"))
+		tbv_manager_run();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = module_changed };
+
+int tbv_discovery_init(void)
+{
+	int err;
+
+	err = tb_register_service_driver(&service_driver);
+	if (err)
+		return err;
+	err = bus_register_notifier(tbv_discovery_bus(), &bus_notifier);
+	if (err)
+		goto unregister_driver;
+	err = register_module_notifier(&module_notifier);
+	if (err)
+		goto unregister_bus_notifier;
+	err = advertise();
+	if (err)
+		goto unregister_module_notifier;
+	return 0;
+
+unregister_module_notifier:
+	unregister_module_notifier(&module_notifier);
+unregister_bus_notifier:
+	bus_unregister_notifier(tbv_discovery_bus(), &bus_notifier);
+unregister_driver:
+	tb_unregister_service_driver(&service_driver);
+	return err;
+}
+
+void tbv_discovery_exit(void)
+{
+	tb_unregister_property_dir(SERVICE_KEY, directory);
+	tb_property_free_dir(directory);
+	unregister_module_notifier(&module_notifier);
+	bus_unregister_notifier(tbv_discovery_bus(), &bus_notifier);
+	tb_unregister_service_driver(&service_driver);
+}

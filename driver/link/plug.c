@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+
+#include "plug.h"
+#include "rails.h"
+
+LIST_HEAD(tbv_plugs);
+
+struct tbv_plug *tbv_plug_add(struct tb_xdomain *xd)
+{
+	struct tbv_plug *plug = kzalloc(sizeof(*plug), GFP_KERNEL);
+
+	lockdep_assert_held(&tbv_link_mutex);
+	if (!plug)
+		return NULL;
+	plug->xd = tb_xdomain_get(xd);
+	plug->rail_limit = TBV_CABLE_RAILS;
+	tbv_cable_init(&plug->cable, &tbv_this_host, xd->local_uuid->b, xd->remote_uuid->b);
+	list_add_tail(&plug->node, &tbv_plugs);
+	return plug;
+}
+
+struct tbv_plug *tbv_plug_find(const struct tb_xdomain *xd)
+{
+	struct tbv_plug *plug;
+
+	lockdep_assert_held(&tbv_link_mutex);
+	tbv_for_each_plug(plug)
+	{
+		if (plug->xd == xd && !plug->gone)
+			return plug;
+	}
+	return NULL;
+}
+
+/* Before a cable joins a peer, the mutex alone would do. */
+static spinlock_t *lock_of(const struct tbv_plug *plug)
+{
+	static DEFINE_SPINLOCK(no_peer_lock);
+
+	lockdep_assert_held(&tbv_link_mutex);
+	return plug->cable.peer ? tbv_link_lock(plug->cable.peer) : &no_peer_lock;
+}
+
+void tbv_plug_lock(struct tbv_plug *plug) __acquires(lock_of(plug))
+{
+	spin_lock_irq(lock_of(plug));
+}
+
+void tbv_plug_unlock(struct tbv_plug *plug) __releases(lock_of(plug))
+{
+	spin_unlock_irq(lock_of(plug));
+}
+
+static void leave_peer(struct tbv_plug *plug)
+{
+	struct tbv_peer *peer = plug->cable.peer;
+
+	if (!peer)
+		return;
+	spin_lock_irq(tbv_link_lock(peer));
+	tbv_cable_leave(&plug->cable);
+	spin_unlock_irq(tbv_link_lock(peer));
+	tbv_link_kick(peer);
+}
+
+void tbv_plug_pull(struct tbv_plug *plug)
+{
+	lockdep_assert_held(&tbv_link_mutex);
+	plug->gone = true;
+	tbv_rails_release(plug);
+	leave_peer(plug);
+}
+
+void tbv_plug_free(struct tbv_plug *plug)
+{
+	lockdep_assert_held(&tbv_link_mutex);
+	list_del(&plug->node);
+	tb_xdomain_put(plug->xd);
+	kfree(plug);
+}
+
+static void log_problem(struct tbv_plug *plug)
+{
+	const struct tbv_hello *remote = &plug->cable.remote;
+
+	if (plug->cable.problem == plug->logged_problem)
+		return;
+	plug->logged_problem = plug->cable.problem;
+	switch (plug->cable.problem) {
+	case TBV_CABLE_NO_COMMON_VERSION:
+		tbv_plug_log(
+			err, plug,
+			"%s speaks wire versions %u to %u and this host speaks %u: update the older module\n",
+			remote->name, remote->min_version, remote->max_version, TBV_WIRE_VERSION);
+		break;
+	case TBV_CABLE_SAME_ADDRESS:
+		tbv_plug_log(
+			err, plug,
+			"%s has this host's MAC address %pM: if its disk is a clone, give it a new /etc/machine-id\n",
+			remote->name, remote->mac);
+		break;
+	case TBV_CABLE_FINE:
+		break;
+	}
+}
+
+void tbv_plug_hear(struct tbv_plug *plug, const struct tbv_hello *hello)
+{
+	struct tbv_cable *cable = &plug->cable;
+	struct tbv_link *link;
+
+	plug->attended = true;
+	link = tbv_peers_choose(cable->peer, hello->host_id, plug->xd->remote_uuid);
+	if (!link) {
+		tbv_plug_log(err_ratelimited, plug, "no room for the peer %s\n", hello->name);
+		return;
+	}
+	if (cable->peer && cable->peer != &link->peer) {
+		tbv_rails_stop(plug);
+		if (plug->gone)
+			return;
+		leave_peer(plug);
+	}
+	spin_lock_irq(&link->lock);
+	if (!cable->peer)
+		tbv_cable_join(cable, &link->peer);
+	tbv_cable_hear(cable, hello, ktime_get_ns());
+	spin_unlock_irq(&link->lock);
+	log_problem(plug);
+}

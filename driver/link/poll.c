@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpumask.h>
+
+#include "channel.h"
+#include "driver/net/net.h"
+#include "poll.h"
+#include "timer.h"
+#include "transmit.h"
+
+/* What one poll delivers before it lets the send side have a turn. */
+#define MAX_BATCHES 4
+
+/* The contexts outlive the real netdev, and a user's settings for that one do not apply to them. */
+static struct net_device *napi_device;
+
+/* True if more may be ready. */
+static bool deliver(struct tbv_context *context, u64 *now) __must_hold(&context->link->lock)
+{
+	struct tbv_batch *batch = &context->batch;
+	struct tbv_link *link = context->link;
+
+	for (unsigned int round = 0; round < MAX_BATCHES; round++) {
+		if (!tbv_peer_deliver(&link->peer, batch, *now))
+			return false;
+		spin_unlock_irq(&link->lock);
+		if (batch->copy_count == TBV_BATCH_COPIES)
+			tbv_poll_wake_helpers(link);
+		tbv_batch_copy(batch);
+		if (batch->copy_count > 1)
+			*now = ktime_get_ns();
+		spin_lock_irq(&link->lock);
+		tbv_peer_delivered(&link->peer, batch);
+		if (list_empty(&batch->datagrams))
+			continue;
+		spin_unlock_irq(&link->lock);
+		tbv_net_receive(&link->peer, &context->napi, &batch->datagrams);
+		spin_lock_irq(&link->lock);
+	}
+	return true;
+}
+
+static bool deadline_passed(struct tbv_link *link, u64 now)
+{
+	u64 deadline;
+
+	spin_lock_irq(&link->lock);
+	deadline = tbv_peer_deadline(&link->peer);
+	spin_unlock_irq(&link->lock);
+	return deadline <= now;
+}
+
+/* A ring whose interrupt is armed is left to it, until the engine's deadline. */
+static void reap(struct tbv_channel *channel, bool deadline)
+{
+	if (test_bit(TBV_RX_MASKED, &channel->flags))
+		tbv_channel_reap_received(channel, 0);
+	else if (deadline)
+		tbv_channel_reap_received(channel, TBV_RX_UNANNOUNCED);
+}
+
+static void refill(struct tbv_link *link)
+{
+	struct tbv_channel *channel;
+
+	tbv_for_each_channel(channel, link) tbv_channel_refill(channel);
+}
+
+/* Hands the rings back to their interrupts. True if that found more work. */
+static bool unmask(struct tbv_link *link, bool ring_bound)
+{
+	struct tbv_channel *channel;
+	bool found = false;
+
+	tbv_for_each_channel(channel, link) found |= tbv_channel_unmask_rx(channel);
+	return found || (ring_bound && tbv_transmit_wait_for_room(link));
+}
+
+/* Does all that follows from the frames just reaped. True if there is more to do. */
+static bool work(struct tbv_context *context, u64 reaped_at, bool deadline)
+{
+	struct tbv_link *link = context->link;
+	bool more, polling, ring_bound;
+	u64 now = reaped_at;
+
+	tbv_transmit_reap(link);
+
+	spin_lock_irq(&link->lock);
+	more = !link->stopped && deliver(context, &now);
+	/* Frames that arrived during the copies are not reaped, so their time does not count. */
+	if (deadline)
+		tbv_peer_tick(&link->peer, reaped_at);
+	more |= tbv_transmit(link, &context->batch, &now);
+	if (!context->channel)
+		tbv_timer_polled(link, now);
+	tbv_timer_update(link, now);
+	polling = tbv_timer_polling(link);
+	ring_bound = tbv_peer_ring_bound(&link->peer);
+	spin_unlock_irq(&link->lock);
+
+	refill(link);
+	if (more)
+		return true;
+	return polling ? ring_bound && tbv_transmit_reap(link) : unmask(link, ring_bound);
+}
+
+static int finish(struct napi_struct *napi, int budget, bool more)
+{
+	if (more)
+		return budget;
+	napi_complete_done(napi, 0);
+	return 0;
+}
+
+static int poll_channel(struct napi_struct *napi, int budget)
+{
+	struct tbv_context *context = container_of(napi, struct tbv_context, napi);
+
+	reap(context->channel, false);
+	return finish(napi, budget, work(context, ktime_get_ns(), false));
+}
+
+static int poll_link(struct napi_struct *napi, int budget)
+{
+	struct tbv_context *context = container_of(napi, struct tbv_context, napi);
+	struct tbv_channel *channel;
+	u64 now = ktime_get_ns();
+	bool deadline = deadline_passed(context->link, now);
+
+	tbv_for_each_channel(channel, context->link) reap(channel, deadline);
+	return finish(napi, budget, work(context, now, deadline));
+}
+
+static void wake_here(void *napi)
+{
+	__napi_schedule_irqoff(napi);
+}
+
+void tbv_poll_wake_helpers(struct tbv_link *link)
+{
+	unsigned int cpu = smp_processor_id();
+	struct tbv_channel *channel;
+
+	tbv_for_each_channel(channel, link)
+	{
+		struct tbv_context *helper = &channel->context;
+
+		if (helper->cpu == cpu || READ_ONCE(channel->rail->state) != TBV_RAIL_UP ||
+		    !napi_schedule_prep(&helper->napi))
+			continue;
+		/* It fails if that CPU has gone offline. */
+		if (smp_call_function_single_async(helper->cpu, &helper->remote_wake))
+			__napi_schedule(&helper->napi);
+	}
+}
+
+static void add_context(struct tbv_context *context, struct tbv_link *link,
+			int (*poll)(struct napi_struct *, int))
+{
+	context->link = link;
+	INIT_LIST_HEAD(&context->batch.datagrams);
+	netif_napi_add(napi_device, &context->napi, poll);
+	napi_enable(&context->napi);
+}
+
+/* With interrupts off, a softirq that is raised directly may wait for the next tick. */
+static void run_deferred_kick(struct irq_work *kick)
+{
+	napi_schedule(&container_of(kick, struct tbv_link, deferred_kick)->context.napi);
+}
+
+void tbv_poll_add_link(struct tbv_link *link)
+{
+	init_irq_work(&link->deferred_kick, run_deferred_kick);
+	add_context(&link->context, link, poll_link);
+}
+
+void tbv_poll_add_channel(struct tbv_link *link, struct tbv_channel *channel)
+{
+	static unsigned int spread;
+	struct tbv_context *context = &channel->context;
+
+	lockdep_assert_held(&tbv_link_mutex);
+	context->channel = channel;
+	context->cpu = cpumask_local_spread(spread++, NUMA_NO_NODE);
+	INIT_CSD(&context->remote_wake, wake_here, &context->napi);
+	add_context(context, link, poll_channel);
+}
+
+void tbv_poll_stop(struct tbv_link *link)
+{
+	struct tbv_channel *channel;
+
+	napi_disable(&link->context.napi);
+	tbv_for_each_channel(channel, link) napi_disable(&channel->context.napi);
+}
+
+void tbv_poll_remove_link(struct tbv_link *link)
+{
+	struct tbv_channel *channel;
+
+	irq_work_sync(&link->deferred_kick);
+	__netif_napi_del(&link->context.napi);
+	tbv_for_each_channel(channel, link) __netif_napi_del(&channel->context.napi);
+}
+
+int tbv_poll_init(void)
+{
+	napi_device = alloc_netdev_dummy(0);
+	return napi_device ? 0 : -ENOMEM;
+}
+
+void tbv_poll_exit(void)
+{
+	if (napi_device)
+		free_netdev(napi_device);
+}

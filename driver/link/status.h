@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the link can say about its cables. */
+#ifndef TBV_STATUS_H
+#define TBV_STATUS_H
+
+#include "link.h"
+
+/* The total of the cables that have a rail to the peer, in Mbit/s. Needs tbv_link_mutex. */
+u32 tbv_status_peer_speed(const struct tbv_peer *peer);
+
+#endif

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module's parameters, and the order in which its parts start and stop. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "driver/link/link.h"
+#include "driver/net/net.h"
+#include "driver/report/report.h"
+#include "driver/verbs/device.h"
+
+#define TBV_HOUR_MS (3600 * 1000)
+
+static struct tbv_link_settings settings = {
+	.rx_supp_poll = -1,
+	.peer_timeout_ms = 10000,
+};
+
+struct tbv_range {
+	int *value;
+	int min;
+	int max;
+};
+
+static int set_in_range(const char *text, const struct kernel_param *parameter)
+{
+	const struct tbv_range *range = parameter->arg;
+	int value;
+
+	if (kstrtoint(text, 10, &value) || value < range->min || value > range->max) {
+		pr_err("%s must be a number from %d to %d\n", parameter->name, range->min,
+		       range->max);
+		return -EINVAL;
+	}
+	*range->value = value;
+	tbv_link_configure(&settings);
+	return 0;
+}
+
+static int get_in_range(char *text, const struct kernel_param *parameter)
+{
+	const struct tbv_range *range = parameter->arg;
+
+	return sysfs_emit(text, "%d\n", *range->value);
+}
+
+static const struct kernel_param_ops range_ops = {
+	.set = set_in_range,
+	.get = get_in_range,
+};
+
+static int set_switch(const char *text, const struct kernel_param *parameter)
+{
+	int err = param_set_bool(text, parameter);
+
+	if (!err)
+		tbv_link_configure(&settings);
+	return err;
+}
+
+static const struct kernel_param_ops switch_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_switch,
+	.get = param_get_bool,
+};
+
+static struct tbv_range rx_supp_poll = { &settings.rx_supp_poll, -1, 1 };
+module_param_cb(rx_supp_poll, &range_ops, &rx_supp_poll, 0644);
+MODULE_PARM_DESC(rx_supp_poll, "Poll active rings by timer: -1 auto (default), 0 off, 1 on");
+
+module_param_cb(e2e, &switch_ops, &settings.e2e, 0644);
+MODULE_PARM_DESC(e2e, "Use hardware flow control if the far end asks for it too (default 0)");
+
+static struct tbv_range rails = { &settings.rails, 0, TBV_CABLE_RAILS };
+module_param_cb(rails, &range_ops, &rails, 0644);
+MODULE_PARM_DESC(rails, "Ring pairs for each cable, up to 4 (default 0: all that can be spared)");
+
+static struct tbv_range peer_timeout_ms = { &settings.peer_timeout_ms, 2000, TBV_HOUR_MS };
+module_param_cb(peer_timeout_ms, &range_ops, &peer_timeout_ms, 0644);
+MODULE_PARM_DESC(peer_timeout_ms, "Silence after which a peer is dead (default 10000)");
+
+static struct tbv_range uc_rnr_budget_ms = { &settings.uc_rnr_budget_ms, 0, TBV_HOUR_MS };
+module_param_cb(uc_rnr_budget_ms, &range_ops, &uc_rnr_budget_ms, 0644);
+MODULE_PARM_DESC(uc_rnr_budget_ms,
+		 "How long a UC message waits for a receive (default 0: no limit)");
+
+static int __init tbv_init(void)
+{
+	int err;
+
+	tbv_link_configure(&settings);
+	err = tbv_net_init();
+	if (err)
+		return err;
+	err = tbv_link_init();
+	if (err)
+		goto exit_net;
+	err = tbv_verbs_init();
+	if (err)
+		goto stop_link;
+	tbv_debugfs_init();
+	err = tbv_netlink_init();
+	if (err)
+		goto exit_debugfs;
+	return 0;
+
+exit_debugfs:
+	tbv_debugfs_exit();
+	tbv_verbs_exit();
+stop_link:
+	tbv_link_stop();
+exit_net:
+	tbv_net_exit();
+	tbv_link_exit();
+	return err;
+}
+module_init(tbv_init);
+
+static void __exit tbv_exit(void)
+{
+	tbv_netlink_exit();
+	tbv_debugfs_exit();
+	tbv_verbs_exit();
+	tbv_link_stop();
+	tbv_net_exit();
+	tbv_link_exit();
+}
+module_exit(tbv_exit);
+
+MODULE_DESCRIPTION("RDMA over a Thunderbolt or USB4 cable");
+MODULE_LICENSE("GPL");
+MODULE_SOFTDEP("pre: ib_uverbs");
