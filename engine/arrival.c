@@ -55,10 +55,9 @@ enum tbv_verdict tbv_arrival_begin(struct tbv_qp *qp, const struct tbv_message *
 		    !tbv_range_allowed(qp, &range, TBV_ACCESS_REMOTE_WRITE))
 			return TBV_VERDICT_ACCESS;
 	}
+	arrival->message = *message;
 	if (message->opcode != TBV_OP_WRITE)
 		verdict = claim_receive(qp, message);
-
-	arrival->message = *message;
 	arrival->placed = 0;
 	arrival->active = verdict == TBV_VERDICT_NONE;
 	return verdict;

@@ -31,17 +31,12 @@ static void count_sent(struct tbv_peer_counters *counters, const struct tbv_reco
 
 static void count_received(struct tbv_peer_counters *counters, const struct tbv_record *record)
 {
-	bool last = record->flags & TBV_RECORD_LAST;
-
-	if (record->dest == TBV_DATAGRAM_IP) {
+	if (record->dest == TBV_DATAGRAM_IP)
 		counters->ip_rx_bytes += record->length;
-		counters->ip_rx_packets += last;
-	} else if (record->dest == TBV_DATAGRAM_UD) {
+	else if (record->dest == TBV_DATAGRAM_UD)
 		counters->verbs_rx_bytes += record->length;
-		counters->verbs_rx_messages += last;
-	} else {
+	else
 		counters->echo_rx_bytes += record->length;
-	}
 }
 
 void tbv_datagram_copied(struct tbv_datagram *datagram)
@@ -169,6 +164,8 @@ void tbv_datagram_receive(const struct tbv_step *step, const struct tbv_record *
 		return;
 
 	channel->arriving = NULL;
+	peer->counters.ip_rx_packets += datagram->kind == TBV_DATAGRAM_IP;
+	peer->counters.verbs_rx_messages += datagram->kind == TBV_DATAGRAM_UD;
 	if (datagram->kind == TBV_DATAGRAM_ECHO) {
 		datagram->kind = TBV_DATAGRAM_ECHO_REPLY;
 		tbv_datagram_send(peer, datagram);
