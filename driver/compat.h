@@ -79,4 +79,22 @@ static inline void tb_ring_notify(struct tb_ring *ring)
 }
 #endif
 
+/* Always NULL, on a device that cannot allocate one. */
+#ifdef TBV_HAVE_REG_USER_MR_DMAH
+#define TBV_REG_MR_PARAMETERS struct ib_dmah *dmah, struct ib_udata *udata
+#else
+#define TBV_REG_MR_PARAMETERS struct ib_udata *udata
+#endif
+
+#ifndef TBV_HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
+#ifdef TBV_HAVE_RESIZE_USER_CQ
+#define TBV_CQ_SIZE unsigned int
+#else
+#define TBV_CQ_SIZE int
+#define resize_user_cq resize_cq
+#endif
+
 #endif

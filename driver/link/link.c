@@ -14,7 +14,7 @@
 
 #define DRAIN_US (500 * USEC_PER_MSEC)
 
-DEFINE_MUTEX(tbv_link_mutex);
+DEFINE_MUTEX(tbv_link_mutex); /* see peers.h */
 struct tbv_host tbv_this_host = { .window = TBV_MAX_WINDOW };
 struct tbv_link_settings tbv_settings;
 
@@ -70,7 +70,7 @@ void tbv_link_set_address(const u8 *mac)
 	announce();
 }
 
-/* The core restarts no service's rings after a sleep. A link survives one shorter than its timeout. */
+/* The core restarts no rings after a sleep. A link survives one shorter than its timeout. */
 static int power_changed(struct notifier_block *notifier, unsigned long event, void *data)
 {
 	switch (event) {
@@ -103,8 +103,6 @@ int tbv_link_init(void)
 	/* No host has the ID 0. */
 	tbv_this_host.id = get_random_u64() | 1;
 	tbv_link_set_address(tbv_net_device()->dev_addr);
-	/* The manager learns the host's name, which the loopback peer takes. */
-	tbv_manager_run();
 	err = tbv_peers_init();
 	if (err)
 		goto stop;

@@ -9,6 +9,7 @@ int tbv_loopback_open(struct tbv_link *link)
 	if (IS_ERR(channel))
 		return PTR_ERR(channel);
 	spin_lock_irq(&link->lock);
+	memcpy(link->peer.mac, tbv_this_host.mac, ETH_ALEN);
 	tbv_peer_loop_back(&link->peer, now);
 	tbv_rail_open(channel->rail, TBV_RAIL_DEPTH, now);
 	spin_unlock_irq(&link->lock);

@@ -89,16 +89,15 @@ static void log_problem(struct tbv_plug *plug)
 	plug->logged_problem = plug->cable.problem;
 	switch (plug->cable.problem) {
 	case TBV_CABLE_NO_COMMON_VERSION:
-		tbv_plug_log(
-			err, plug,
-			"%s speaks wire versions %u to %u and this host speaks %u: update the older module\n",
-			remote->name, remote->min_version, remote->max_version, TBV_WIRE_VERSION);
+		tbv_plug_log(err, plug, "%s speaks wire versions %u to %u, and this host %u\n",
+			     remote->name, remote->min_version, remote->max_version,
+			     TBV_WIRE_VERSION);
+		tbv_plug_log(err, plug, "update the module on the host with the lower version\n");
 		break;
 	case TBV_CABLE_SAME_ADDRESS:
-		tbv_plug_log(
-			err, plug,
-			"%s has this host's MAC address %pM: if its disk is a clone, give it a new /etc/machine-id\n",
-			remote->name, remote->mac);
+		tbv_plug_log(err, plug, "%s has this host's MAC address, %pM\n", remote->name,
+			     remote->mac);
+		tbv_plug_log(err, plug, "if its disk is a clone, give it a new /etc/machine-id\n");
 		break;
 	case TBV_CABLE_FINE:
 		break;

@@ -7,7 +7,7 @@
 
 #define FRAMES_PER_PAGE (PAGE_SIZE / TBV_FRAME_SIZE)
 
-/* An IOMMU shows the controller whole pages, so a page is zeroed and holds only one pool's frames. */
+/* An IOMMU shows the controller whole pages, so each is zeroed and serves only one pool. */
 int tbv_pool_alloc(struct tbv_pool *pool, unsigned int count, enum dma_data_direction direction)
 {
 	u8 *data = NULL;

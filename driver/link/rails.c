@@ -237,40 +237,48 @@ static void attempt(struct tbv_plug *plug, unsigned int wanted)
 		plug->start = (struct tbv_retry){};
 }
 
-/* True if both ends have enabled rails on this cable, and none of them answers. */
-static bool paths_are_silent(struct tbv_plug *plug)
+/* The next pass, which is due at once, enables them again. The rings need no restart. */
+static u64 renew_paths(struct tbv_plug *plug)
 {
-	bool probing = false;
-
-	guard(tbv_plug)(plug);
-	for (unsigned int i = 0; i < plug->rail_count; i++) {
-		const struct tbv_rail *rail = plug->cable.rails[i].rail;
-
-		if (rail && rail->state == TBV_RAIL_UP) {
-			plug->renewal = (struct tbv_retry){};
-			return false;
-		}
-		probing |= rail && rail->state == TBV_RAIL_PROBING;
-	}
-	return probing && plug->attended;
-}
-
-/* A far host's reboot can disable our paths with no event. The rings need no restart. */
-static u64 renew_dead_paths(struct tbv_plug *plug)
-{
-	if (!paths_are_silent(plug)) {
-		plug->renewal.at = 0;
-		return TBV_NEVER;
-	}
-	if (!plug->renewal.at)
-		retry_later(&plug->renewal, FIRST_RENEWAL_NS);
-	if (ktime_get_ns() < plug->renewal.at)
-		return plug->renewal.at;
-	tbv_plug_log(warn, plug, "%s answers HELLO but no frame; setting the paths up again\n",
+	tbv_plug_log(warn, plug, "%s answers no frame; setting the paths up again\n",
 		     plug->cable.remote.name);
 	plug->renewal.at = 0;
 	disable(plug, 0);
 	return 0;
+}
+
+/* The best state among the cable's rails. */
+static enum tbv_rail_state best_state(struct tbv_plug *plug)
+{
+	enum tbv_rail_state best = TBV_RAIL_DOWN;
+
+	guard(tbv_plug)(plug);
+	for (unsigned int i = 0; i < plug->rail_count; i++) {
+		if (plug->cable.rails[i].rail)
+			best = max(best, plug->cable.rails[i].rail->state);
+	}
+	return best;
+}
+
+/*
+ * A far host's reboot can disable our paths with no event. Then the handshake works, and no rail
+ * ever answers. Rails go down for a moment at each of the peer's timeouts, which resets nothing.
+ */
+static u64 renew_dead_paths(struct tbv_plug *plug)
+{
+	enum tbv_rail_state state = best_state(plug);
+	struct tbv_retry *renewal = &plug->renewal;
+	bool due = ktime_get_ns() >= renewal->at;
+
+	if (state == TBV_RAIL_UP)
+		*renewal = (struct tbv_retry){};
+	else if (state == TBV_RAIL_PROBING && !renewal->at)
+		retry_later(renewal, FIRST_RENEWAL_NS);
+	else if (state == TBV_RAIL_DOWN && due)
+		renewal->at = 0;
+	else if (due)
+		return renew_paths(plug);
+	return renewal->at ?: TBV_NEVER;
 }
 
 u64 tbv_rails_update(struct tbv_plug *plug, unsigned int wanted)

@@ -53,14 +53,13 @@ void tbv_share_log(struct tbv_plug *plug, const struct tbv_share *share)
 	if (plug->logged_share == shortage(share))
 		return;
 	plug->logged_share = shortage(share);
-	if (plug->logged_share == SHORTAGE_LEFT_FOR_NET)
-		tbv_plug_log(
-			notice, plug,
-			"using %u of %u ring pairs, to leave one for thunderbolt-net; for full bandwidth, unload thunderbolt_net\n",
-			share->rails, share->total);
-	if (plug->logged_share == SHORTAGE_NO_RINGS)
-		tbv_plug_log(
-			err, plug,
-			"none of the controller's %u ring pairs is free; unload thunderbolt_net, or set rails=1 if another cable shares the controller\n",
-			share->total);
+	if (plug->logged_share == SHORTAGE_LEFT_FOR_NET) {
+		tbv_plug_log(notice, plug, "using %u of %u ring pairs beside thunderbolt-net\n",
+			     share->rails, share->total);
+		tbv_plug_log(notice, plug, "for full bandwidth, unload thunderbolt_net\n");
+	} else if (plug->logged_share == SHORTAGE_NO_RINGS) {
+		tbv_plug_log(err, plug, "none of the controller's %u ring pairs is free\n",
+			     share->total);
+		tbv_plug_log(err, plug, "unload thunderbolt_net, or set rails=1 for two cables\n");
+	}
 }

@@ -97,7 +97,7 @@ static void describe_plug(struct tbv_cable_status *status, const struct tbv_plug
 		memcpy(status->remote_name, cable->remote.name, sizeof(status->remote_name));
 }
 
-/* False if the cable has been pulled. Its removal waits for the mutex, and so does its controller's. */
+/* False if the cable has been pulled. The mutex holds up its removal, and its controller's. */
 static bool describe(struct tbv_cable_status *status, struct tb_xdomain *xd)
 {
 	const struct tbv_plug *plug;

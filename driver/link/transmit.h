@@ -5,7 +5,7 @@
 
 #include "peers.h"
 
-/* Sends a bounded number of frames. True if more may be ready. It drops the peer's lock meanwhile. */
+/* Sends a bounded number of frames, dropping the lock meanwhile. True if more may be ready. */
 bool tbv_transmit(struct tbv_link *link, struct tbv_batch *batch, u64 *now)
 	__must_hold(&link->lock);
 

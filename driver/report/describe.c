@@ -58,7 +58,7 @@ static const char *const cable_problems[] = {
 };
 
 #define NAME(name, ...) #name,
-#define RAIL_NAME(name, ...) "rail_" #name,
+#define RAIL_NAME(name, ...) ("rail_" #name),
 
 static const char *const device_names[] = { TBV_DEVICE_COUNTERS(NAME) NULL };
 static const char *const peer_names[] = { TBV_PEER_COUNTERS(NAME) NULL };

@@ -11,6 +11,7 @@
 /* Drops that belong to no peer. They are shown under the heading "device". */
 #define TBV_DEVICE_COUNTERS(X) \
 	X(ud_no_peer, "UD messages to an address that no peer has") \
+	X(ud_no_memory, "UD messages that were not sent for want of memory") \
 	X(ud_no_qp, "UD messages for a QP or group that does not exist or is not ready") \
 	X(ud_bad_qkey, "UD messages with the wrong Q_Key") \
 	X(ud_no_receive, "UD messages that found no receive") \

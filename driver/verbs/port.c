@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device's one port, which mirrors the netdev. */
+#include <net/addrconf.h>
+#include <rdma/ib_mad.h>
+
+#include "driver/link/link.h"
+#include "driver/net/net.h"
+#include "caps.h"
+#include "device.h"
+#include "ops.h"
+#include "port.h"
+
+static DEFINE_SPINLOCK(port_lock); /* guards the next two */
+static struct ib_device *followed;
+static enum ib_port_state announced;
+
+static const struct {
+	u32 mbps;
+	u16 speed;
+	u8 width;
+} rates[] = {
+	{ 10000, IB_SPEED_SDR, IB_WIDTH_4X },  { 20000, IB_SPEED_DDR, IB_WIDTH_4X },
+	{ 40000, IB_SPEED_QDR, IB_WIDTH_4X },  { 60000, IB_SPEED_DDR, IB_WIDTH_12X },
+	{ 80000, IB_SPEED_QDR, IB_WIDTH_8X },  { 120000, IB_SPEED_QDR, IB_WIDTH_12X },
+	{ 200000, IB_SPEED_EDR, IB_WIDTH_8X },
+};
+
+static enum ib_port_state port_state(void)
+{
+	struct net_device *netdev = tbv_net_device();
+
+	return netif_running(netdev) && netif_carrier_ok(netdev) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+}
+
+static void set_rate(struct ib_port_attr *attr, u32 mbps)
+{
+	unsigned int i = ARRAY_SIZE(rates) - 1;
+
+	while (i && rates[i].mbps > mbps)
+		i--;
+	attr->active_speed = rates[i].speed;
+	attr->active_width = rates[i].width;
+}
+
+static int tbv_query_port(struct ib_device *device, u32 port, struct ib_port_attr *attr)
+{
+	attr->state = port_state();
+	if (attr->state == IB_PORT_ACTIVE)
+		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	else if (netif_running(tbv_net_device()))
+		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
+	else
+		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
+
+	/* No RDMA message passes through the netdev, so its MTU is no limit. */
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = IB_MTU_4096;
+	attr->max_msg_sz = TBV_MAX_MESSAGE;
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->ip_gids = true;
+	attr->gid_tbl_len = TBV_GIDS;
+	attr->pkey_tbl_len = 1;
+	attr->max_vl_num = 1;
+	set_rate(attr, tbv_link_speed_mbps());
+	return 0;
+}
+
+static int tbv_get_port_immutable(struct ib_device *device, u32 port,
+				  struct ib_port_immutable *immutable)
+{
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->gid_tbl_len = TBV_GIDS;
+	immutable->pkey_tbl_len = 1;
+	return 0;
+}
+
+static int tbv_query_pkey(struct ib_device *device, u32 port, u16 index, u16 *pkey)
+{
+	if (index)
+		return -EINVAL;
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return 0;
+}
+
+static enum rdma_link_layer tbv_get_link_layer(struct ib_device *device, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+/*
+ * Never use ib_device_set_netdev() instead. It would let rdma_rxe find this device by
+ * its netdev and, going by the driver ID, take it for one of its own.
+ */
+static struct net_device *tbv_get_netdev(struct ib_device *device, u32 port)
+{
+	struct net_device *netdev = tbv_net_device();
+
+	dev_hold(netdev);
+	return netdev;
+}
+
+const struct ib_device_ops tbv_port_ops = {
+	.get_link_layer = tbv_get_link_layer,
+	.get_netdev = tbv_get_netdev,
+	.get_port_immutable = tbv_get_port_immutable,
+	.query_pkey = tbv_query_pkey,
+	.query_port = tbv_query_port,
+};
+
+void tbv_port_set_guid(struct ib_device *device)
+{
+	__be64 guid;
+
+	addrconf_addr_eui48((u8 *)&guid, tbv_net_device()->dev_addr);
+	WRITE_ONCE(device->node_guid, guid);
+	WRITE_ONCE(device->attrs.sys_image_guid, guid);
+}
+
+static void announce_state(struct ib_device *device)
+{
+	struct ib_event event = { .device = device, .element.port_num = TBV_PORT };
+	enum ib_port_state state = port_state();
+
+	lockdep_assert_held(&port_lock);
+	if (state == announced)
+		return;
+	announced = state;
+	event.event = state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+	ib_dispatch_event(&event);
+}
+
+void tbv_verbs_port_changed(void)
+{
+	spin_lock(&port_lock);
+	if (followed && ib_device_try_get(followed)) {
+		tbv_port_set_guid(followed);
+		announce_state(followed);
+		ib_device_put(followed);
+	}
+	spin_unlock(&port_lock);
+}
+
+void tbv_port_follow(struct ib_device *device)
+{
+	spin_lock(&port_lock);
+	followed = device;
+	/* The state may have changed since the core cached it during registration. */
+	announced = IB_PORT_NOP;
+	spin_unlock(&port_lock);
+	tbv_verbs_port_changed();
+}
+
+static int netdev_changed(struct notifier_block *block, unsigned long event, void *info)
+{
+	if (netdev_notifier_info_to_dev(info) == tbv_net_device())
+		tbv_verbs_port_changed();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block netdev_watcher = { .notifier_call = netdev_changed };
+
+int tbv_port_init(void)
+{
+	return register_netdevice_notifier(&netdev_watcher);
+}
+
+void tbv_port_exit(void)
+{
+	unregister_netdevice_notifier(&netdev_watcher);
+}

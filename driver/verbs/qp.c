@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Creates, locks and destroys queue pairs. */
+#include "abi.h"
+#include "caps.h"
+#include "events.h"
+#include "multicast.h"
+#include "ops.h"
+#include "qp.h"
+#include "qp_table.h"
+
+/*
+ * The provider frees a slot only when its request completes. Programs written for
+ * hardware ask for one slot and post several requests in a row.
+ */
+#define MIN_USER_SENDS 64U
+
+bool tbv_verbs_qp_lock_peer(struct tbv_qp_hold *hold, struct tbv_peer *peer)
+{
+	hold->peer = peer;
+	if (!peer)
+		return false;
+	spin_lock(tbv_link_lock(peer));
+	/* Sparse cannot follow a lock that is taken only if there is a peer. */
+	__release(tbv_link_lock(peer));
+	return true;
+}
+
+void tbv_verbs_qp_lock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold) __acquires(&qp->lock)
+{
+	spin_lock_irqsave(&qp->lock, hold->flags);
+	tbv_verbs_qp_lock_peer(hold, qp->engine.peer);
+}
+
+void tbv_verbs_qp_unlock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold) __releases(&qp->lock)
+{
+	if (hold->peer) {
+		__acquire(tbv_link_lock(hold->peer));
+		spin_unlock(tbv_link_lock(hold->peer));
+	}
+	spin_unlock_irqrestore(&qp->lock, hold->flags);
+	if (hold->peer)
+		tbv_link_kick(hold->peer);
+}
+
+static int check_init_attr(const struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	const struct ib_qp_cap *cap = &attr->cap;
+
+	switch (attr->qp_type) {
+	case IB_QPT_RC:
+	case IB_QPT_UC:
+	case IB_QPT_UD:
+		break;
+	case IB_QPT_GSI:
+		if (!udata)
+			break;
+		fallthrough;
+	default:
+		return -EOPNOTSUPP;
+	}
+	if (attr->create_flags || attr->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+
+	if (!attr->send_cq || !attr->recv_cq || cap->max_send_wr > TBV_MAX_WRS ||
+	    cap->max_send_sge > TBV_MAX_SGES || cap->max_inline_data > TBV_MAX_INLINE)
+		return -EINVAL;
+	if (!attr->srq && (cap->max_recv_wr > TBV_MAX_WRS || cap->max_recv_sge > TBV_MAX_SGES))
+		return -EINVAL;
+	return 0;
+}
+
+static int create_send_queues(struct tbv_verbs_qp *qp, struct ib_udata *udata)
+{
+	struct ib_qp_cap *cap = &qp->cap;
+	u32 entries = max(cap->max_send_wr, udata ? MIN_USER_SENDS - 1 : 1);
+	u32 count = qp->datagram ? 1 : roundup_pow_of_two(entries + 1);
+	u32 tail, size;
+
+	cap->max_send_sge = max(cap->max_send_sge, 1U);
+	tail = max_t(u32, cap->max_send_sge * sizeof(struct tbv_sge), cap->max_inline_data);
+	cap->max_inline_data = tail;
+
+	size = sizeof(struct tbv_send) + max_t(u32, tail, sizeof(struct tbv_key_change));
+	size = ALIGN(size, __alignof__(struct tbv_send));
+	qp->slots = kvcalloc(count, size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!qp->slots)
+		return -ENOMEM;
+	tbv_qp_init(&qp->engine, qp->ib.qp_num, qp->ib.qp_type == IB_QPT_RC, qp->slots, size,
+		    count);
+
+	if (!udata)
+		return 0;
+	return tbv_queue_create(&qp->sends, entries, TBV_ABI_SEND_SIZE(tail),
+				TBV_QUEUE_USER_PRODUCES, udata);
+}
+
+static int create_recv_queue(struct tbv_verbs_qp *qp, struct ib_udata *udata)
+{
+	int err = 0;
+
+	if (!qp->ib.srq)
+		err = tbv_recv_queue_create(&qp->recvs, qp->cap.max_recv_wr, qp->cap.max_recv_sge,
+					    udata);
+	qp->cap.max_recv_wr = qp->recvs.queue.capacity;
+	qp->cap.max_recv_sge = qp->recvs.max_sges;
+	return err;
+}
+
+static void destroy_queues(struct tbv_verbs_qp *qp)
+{
+	tbv_queue_destroy(&qp->recvs.queue);
+	tbv_queue_destroy(&qp->sends);
+	kvfree(qp->slots);
+}
+
+static int tbv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	int err;
+
+	err = check_init_attr(attr, udata);
+	if (err)
+		return err;
+
+	qp->cap = attr->cap;
+	qp->user = udata;
+	qp->datagram = attr->qp_type == IB_QPT_UD || attr->qp_type == IB_QPT_GSI;
+	qp->signals_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR;
+	spin_lock_init(&qp->lock);
+	mutex_init(&qp->modify_lock);
+	tbv_events_init_qp(qp);
+	tbv_recv_init_flush(qp);
+
+	err = tbv_qp_table_reserve(qp);
+	if (err)
+		return err;
+	err = create_send_queues(qp, udata) ?: create_recv_queue(qp, udata);
+	if (!err)
+		err = tbv_abi_answer_qp(udata, &qp->sends, &qp->recvs.queue);
+	if (err) {
+		destroy_queues(qp);
+		tbv_qp_table_remove(qp);
+		return err;
+	}
+
+	attr->cap = qp->cap;
+	tbv_qp_table_publish(qp);
+	return 0;
+}
+
+static int tbv_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+
+	if (qp->datagram)
+		tbv_multicast_leave_all(qp);
+	disable_work_sync(&qp->event_work);
+	disable_delayed_work_sync(&qp->flush.work);
+	/* First, because the engine keeps the number's slot for as long as it is connected. */
+	tbv_verbs_qp_reset(qp);
+	tbv_qp_table_remove(qp);
+	destroy_queues(qp);
+	mutex_destroy(&qp->modify_lock);
+	return 0;
+}
+
+const struct ib_device_ops tbv_qp_ops = {
+	.create_qp = tbv_create_qp,
+	.destroy_qp = tbv_destroy_qp,
+	INIT_RDMA_OBJ_SIZE(ib_qp, tbv_verbs_qp, ib),
+};

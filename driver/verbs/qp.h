@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A queue pair of any type. link.h gives the order of the locks. */
+#ifndef TBV_VERBS_QP_H
+#define TBV_VERBS_QP_H
+
+#include <rdma/ib_verbs.h>
+
+#include "driver/link/link.h"
+#include "engine/qp.h"
+#include "queue.h"
+#include "recv.h"
+
+struct tbv_verbs_qp {
+	struct ib_qp ib;
+	struct ib_qp_cap cap;
+	bool user;
+	bool datagram; /* UD or GSI: the engine serves it only with copies and a state field */
+	bool signals_all;
+	struct tbv_send *slots; /* the engine's send queue; one slot for a datagram QP */
+
+	spinlock_t lock; /* the send lock; with the peer's, if any, it guards this group */
+	struct tbv_qp engine;
+	struct tbv_queue sends; /* a program's */
+	u32 taken; /* entries of that queue that have been read and not yet completed */
+	bool initialised; /* tells INIT from RESET, which are one state to the engine */
+	struct ib_qp_attr attr;
+
+	struct tbv_recv_queue recvs; /* unused with an SRQ */
+	struct tbv_recv_flush flush;
+
+	struct mutex modify_lock; /* guards the next field, and serialises changes of state */
+	void *connection_memory;
+
+	unsigned long events; /* a bit for each enum ib_event_type to deliver */
+	bool doomed; /* it lost a completion */
+	struct work_struct event_work;
+
+	refcount_t users; /* the table, and those who found the QP there */
+	struct completion unused;
+};
+
+struct tbv_qp_hold {
+	struct tbv_peer *peer;
+	unsigned long flags;
+};
+
+static inline struct tbv_verbs_qp *to_verbs_qp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct tbv_verbs_qp, ib);
+}
+
+static inline struct tbv_verbs_qp *from_engine_qp(struct tbv_qp *engine)
+{
+	return container_of(engine, struct tbv_verbs_qp, engine);
+}
+
+/* Takes the send lock, and the peer's if there is a peer. Unlocking then transmits. */
+void tbv_verbs_qp_lock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold);
+void tbv_verbs_qp_unlock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold);
+
+/* Adds a peer's lock to a hold that has none. False if the peer is NULL. */
+bool tbv_verbs_qp_lock_peer(struct tbv_qp_hold *hold, struct tbv_peer *peer);
+
+/* Fails a QP that is in use, with a fatal event. Under those locks. */
+void tbv_verbs_qp_abort(struct tbv_verbs_qp *qp);
+
+/* Returns the QP to RESET, once no copy is running. Sleeps. */
+void tbv_verbs_qp_reset(struct tbv_verbs_qp *qp);
+
+#endif

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The states and attributes of queue pairs. */
+#include <linux/delay.h>
+
+#include "engine/env.h"
+#include "ah.h"
+#include "caps.h"
+#include "events.h"
+#include "ops.h"
+#include "qp.h"
+#include "send.h"
+
+#define PSN_MASK GENMASK(23, 0)
+#define MAX_TIMER_CODE 31
+#define MAX_RETRY_CODE 7
+#define UNSUPPORTED_ATTRIBUTES (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)
+
+static enum ib_qp_state state_of(const struct tbv_verbs_qp *qp)
+{
+	static const enum ib_qp_state states[] = {
+		[TBV_QP_RESET] = IB_QPS_RESET, [TBV_QP_RTR] = IB_QPS_RTR,
+		[TBV_QP_RTS] = IB_QPS_RTS,     [TBV_QP_SQD] = IB_QPS_SQD,
+		[TBV_QP_SQE] = IB_QPS_SQE,     [TBV_QP_ERROR] = IB_QPS_ERR,
+	};
+
+	lockdep_assert_held(&qp->lock);
+	if (qp->engine.state == TBV_QP_RESET && qp->initialised)
+		return IB_QPS_INIT;
+	return states[qp->engine.state];
+}
+
+static bool values_valid(const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_STATE && (unsigned int)attr->qp_state > IB_QPS_ERR)
+		return false;
+	if (mask & IB_QP_PORT && attr->port_num != TBV_PORT)
+		return false;
+	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index)
+		return false;
+	if (mask & IB_QP_PATH_MTU && (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096))
+		return false;
+	if (mask & IB_QP_DEST_QPN && attr->dest_qp_num > TBV_QPN_MASK)
+		return false;
+	if (mask & IB_QP_TIMEOUT && attr->timeout > MAX_TIMER_CODE)
+		return false;
+	if (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MAX_TIMER_CODE)
+		return false;
+	if (mask & IB_QP_RETRY_CNT && attr->retry_cnt > MAX_RETRY_CODE)
+		return false;
+	if (mask & IB_QP_RNR_RETRY && attr->rnr_retry > MAX_RETRY_CODE)
+		return false;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > TBV_MAX_RD_ATOMIC)
+		return false;
+	return !(mask & IB_QP_MAX_DEST_RD_ATOMIC) || attr->max_dest_rd_atomic <= TBV_MAX_RD_ATOMIC;
+}
+
+static void keep_attributes(struct ib_qp_attr *kept, const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_SQD)
+		kept->en_sqd_async_notify = mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
+					    attr->en_sqd_async_notify;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		kept->qp_access_flags = attr->qp_access_flags;
+	if (mask & IB_QP_QKEY)
+		kept->qkey = attr->qkey;
+	if (mask & IB_QP_PATH_MTU)
+		kept->path_mtu = attr->path_mtu;
+	if (mask & IB_QP_TIMEOUT)
+		kept->timeout = attr->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		kept->retry_cnt = attr->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		kept->rnr_retry = attr->rnr_retry;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		kept->min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IB_QP_RQ_PSN)
+		kept->rq_psn = attr->rq_psn & PSN_MASK;
+	if (mask & IB_QP_SQ_PSN)
+		kept->sq_psn = attr->sq_psn & PSN_MASK;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		kept->max_rd_atomic = attr->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		kept->max_dest_rd_atomic = attr->max_dest_rd_atomic;
+	if (mask & IB_QP_DEST_QPN)
+		kept->dest_qp_num = attr->dest_qp_num;
+	if (mask & IB_QP_AV) {
+		kept->ah_attr = attr->ah_attr;
+		kept->ah_attr.grh.sgid_attr = NULL;
+	}
+}
+
+static struct tbv_qp_attr engine_attributes(const struct ib_qp_attr *attr)
+{
+	int access = attr->qp_access_flags;
+
+	return (struct tbv_qp_attr){
+		.access = (access & IB_ACCESS_REMOTE_WRITE ? TBV_ACCESS_REMOTE_WRITE : 0) |
+			  (access & IB_ACCESS_REMOTE_READ ? TBV_ACCESS_REMOTE_READ : 0) |
+			  (access & IB_ACCESS_REMOTE_ATOMIC ? TBV_ACCESS_REMOTE_ATOMIC : 0),
+		.timeout = attr->timeout,
+		.retry_count = attr->retry_cnt,
+		.rnr_retry = attr->rnr_retry,
+		.min_rnr_timer = attr->min_rnr_timer,
+		.max_rd_atomic = attr->max_rd_atomic,
+		.max_dest_rd_atomic = attr->max_dest_rd_atomic,
+	};
+}
+
+static void fail(struct tbv_verbs_qp *qp)
+{
+	if (!qp->datagram) {
+		tbv_qp_fail(&qp->engine);
+	} else if (qp->engine.state != TBV_QP_ERROR) {
+		qp->engine.state = TBV_QP_ERROR;
+		tbv_env_qp_event(&qp->engine, TBV_EVENT_FLUSHED);
+	}
+	if (qp->user)
+		tbv_send_doorbell(qp);
+}
+
+void tbv_verbs_qp_abort(struct tbv_verbs_qp *qp)
+{
+	enum ib_qp_state state = state_of(qp);
+
+	if (state == IB_QPS_RESET || state == IB_QPS_ERR)
+		return;
+	tbv_events_raise(qp, IB_EVENT_QP_FATAL);
+	fail(qp);
+}
+
+static bool try_reset(struct tbv_verbs_qp *qp)
+{
+	if (qp->datagram)
+		qp->engine.state = TBV_QP_RESET;
+	else if (!tbv_qp_reset(&qp->engine))
+		return false;
+
+	qp->initialised = false;
+	qp->attr = (struct ib_qp_attr){};
+	tbv_send_discard(qp);
+	tbv_recv_discard(qp);
+	WRITE_ONCE(qp->doomed, false);
+	return true;
+}
+
+void tbv_verbs_qp_reset(struct tbv_verbs_qp *qp)
+{
+	struct tbv_qp_hold hold;
+	bool done;
+
+	for (;;) {
+		tbv_verbs_qp_lock(qp, &hold);
+		done = try_reset(qp);
+		tbv_verbs_qp_unlock(qp, &hold);
+		if (done)
+			break;
+		usleep_range(10, 100);
+	}
+	kvfree(qp->connection_memory);
+	qp->connection_memory = NULL;
+}
+
+/* On success the hold covers the new peer too. */
+static int connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, struct tbv_qp_hold *hold)
+{
+	struct tbv_connection to = {
+		.partner = attr->dest_qp_num,
+		.first_number = attr->rq_psn & PSN_MASK,
+	};
+	struct tbv_address address;
+
+	tbv_address_init(&address, &attr->ah_attr);
+	if (!tbv_verbs_qp_lock_peer(hold, tbv_link_find_peer(address.mac)))
+		return -EHOSTUNREACH;
+
+	if (qp->engine.reliable) {
+		to.responses = qp->connection_memory;
+		to.response_count = TBV_MAX_RD_ATOMIC;
+	} else {
+		to.parking = qp->connection_memory;
+	}
+	return tbv_qp_connect(&qp->engine, hold->peer, &to) ? 0 : -EHOSTUNREACH;
+}
+
+static void move_connected(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
+{
+	if (to == IB_QPS_SQD)
+		tbv_qp_drain(&qp->engine);
+	else if (to == IB_QPS_RTS && from == IB_QPS_RTR)
+		tbv_qp_start(&qp->engine, qp->attr.sq_psn);
+	else if (to == IB_QPS_RTS)
+		tbv_qp_resume(&qp->engine);
+}
+
+static void move_datagram(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
+{
+	if (to == IB_QPS_RTR) {
+		qp->engine.state = TBV_QP_RTR;
+	} else if (to == IB_QPS_SQD) {
+		qp->engine.state = TBV_QP_SQD;
+		tbv_env_qp_event(&qp->engine, TBV_EVENT_DRAINED);
+	} else if (to == IB_QPS_RTS) {
+		qp->engine.state = TBV_QP_RTS;
+		if (qp->user && from == IB_QPS_SQD)
+			tbv_send_doorbell(qp);
+	}
+}
+
+static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
+		  struct tbv_qp_hold *hold)
+{
+	enum ib_qp_state from = state_of(qp);
+	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
+	int err;
+
+	if (!ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask))
+		return -EINVAL;
+	/* A connection cannot move to another peer. */
+	if (mask & IB_QP_AV && to != IB_QPS_RTR)
+		return -EOPNOTSUPP;
+	if (to == IB_QPS_RTR && !qp->datagram) {
+		err = connect(qp, attr, hold);
+		if (err)
+			return err;
+	}
+
+	keep_attributes(&qp->attr, attr, mask);
+	qp->engine.attr = engine_attributes(&qp->attr);
+	if (to == from)
+		return 0;
+
+	if (to == IB_QPS_INIT)
+		qp->initialised = true;
+	else if (to == IB_QPS_ERR)
+		fail(qp);
+	else if (qp->datagram)
+		move_datagram(qp, from, to);
+	else
+		move_connected(qp, from, to);
+	return 0;
+}
+
+static int prepare_connection(struct tbv_verbs_qp *qp)
+{
+	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
+
+	if (qp->datagram || qp->connection_memory)
+		return 0;
+	qp->connection_memory =
+		kvmalloc(qp->engine.reliable ? responses : TBV_UC_WINDOW, GFP_KERNEL_ACCOUNT);
+	return qp->connection_memory ? 0 : -ENOMEM;
+}
+
+static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_udata *udata)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	struct tbv_qp_hold hold;
+	int err;
+
+	if (mask & UNSUPPORTED_ATTRIBUTES)
+		return -EOPNOTSUPP;
+	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
+		return -EOPNOTSUPP;
+	if (!values_valid(attr, mask))
+		return -EINVAL;
+
+	guard(mutex)(&qp->modify_lock);
+	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_RTR && prepare_connection(qp))
+		return -ENOMEM;
+
+	tbv_verbs_qp_lock(qp, &hold);
+	err = modify(qp, attr, mask, &hold);
+	tbv_verbs_qp_unlock(qp, &hold);
+
+	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
+		tbv_verbs_qp_reset(qp);
+	return err;
+}
+
+static int tbv_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			struct ib_qp_init_attr *init)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	struct tbv_qp_hold hold;
+
+	tbv_verbs_qp_lock(qp, &hold);
+	*attr = qp->attr;
+	attr->qp_state = state_of(qp);
+	attr->sq_draining = attr->qp_state == IB_QPS_SQD && qp->engine.requester.draining;
+	tbv_verbs_qp_unlock(qp, &hold);
+
+	attr->cur_qp_state = attr->qp_state;
+	attr->port_num = TBV_PORT;
+	attr->cap = qp->cap;
+	if (qp->datagram)
+		attr->path_mtu = IB_MTU_4096;
+
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = qp->cap,
+		.sq_sig_type = qp->signals_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = TBV_PORT,
+	};
+	return 0;
+}
+
+const struct ib_device_ops tbv_qp_state_ops = {
+	.modify_qp = tbv_modify_qp,
+	.query_qp = tbv_query_qp,
+};

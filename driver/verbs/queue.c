@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of queues, and the contexts through which programs map it. */
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "ops.h"
+#include "queue.h"
+
+struct tbv_context {
+	struct ib_ucontext ib;
+};
+
+struct tbv_mapping {
+	struct rdma_user_mmap_entry entry;
+	void *memory;
+};
+
+static int create_mapped(struct tbv_queue *queue, size_t size, struct ib_udata *udata)
+{
+	struct tbv_context *context = rdma_udata_to_drv_context(udata, struct tbv_context, ib);
+	struct tbv_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	int err = -ENOMEM;
+
+	if (!mapping)
+		return err;
+
+	/* vmalloc_user() would charge no cgroup. */
+	mapping->memory = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (mapping->memory)
+		err = rdma_user_mmap_entry_insert(&context->ib, &mapping->entry, size);
+	if (err) {
+		vfree(mapping->memory);
+		kfree(mapping);
+		return err;
+	}
+	queue->mapping = &mapping->entry;
+	queue->shared = mapping->memory;
+	return 0;
+}
+
+static int create_private(struct tbv_queue *queue, size_t size)
+{
+	queue->shared = kvzalloc(size, GFP_KERNEL);
+	return queue->shared ? 0 : -ENOMEM;
+}
+
+int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t entry_size,
+		     enum tbv_queue_user user, struct ib_udata *udata)
+{
+	size_t slots = roundup_pow_of_two(max(entries, 1U) + 1);
+	size_t size = struct_size(queue->shared, data, slots << order_base_2(entry_size));
+	int err;
+
+	*queue = (struct tbv_queue){
+		.user = udata ? user : TBV_QUEUE_KERNEL,
+		.slot_shift = order_base_2(entry_size),
+		.capacity = slots - 1,
+	};
+	err = udata ? create_mapped(queue, PAGE_ALIGN(size), udata) : create_private(queue, size);
+	if (err)
+		return err;
+
+	queue->shared->log2_elem_size = queue->slot_shift;
+	queue->shared->index_mask = queue->capacity;
+	return 0;
+}
+
+void tbv_queue_destroy(struct tbv_queue *queue)
+{
+	if (queue->mapping)
+		rdma_user_mmap_entry_remove(queue->mapping);
+	else
+		kvfree(queue->shared);
+}
+
+int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other)
+{
+	u32 count = tbv_queue_count(queue);
+
+	if (count > other->capacity)
+		return -EINVAL;
+
+	for (u32 i = 0; i < count; i++)
+		memcpy(tbv_queue_slot(other, i), tbv_queue_entry(queue, i), BIT(queue->slot_shift));
+	tbv_queue_push(other, count);
+	swap(*queue, *other);
+	return 0;
+}
+
+struct mminfo tbv_queue_mminfo(const struct tbv_queue *queue)
+{
+	if (!queue->mapping)
+		return (struct mminfo){};
+
+	return (struct mminfo){
+		.offset = rdma_user_mmap_get_offset(queue->mapping),
+		.size = queue->mapping->npages * PAGE_SIZE,
+	};
+}
+
+/* The pages outlive the queue and the module for as long as they are mapped. */
+static int tbv_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
+	struct tbv_mapping *mapping;
+	int err = 0;
+
+	if (!entry)
+		return -EINVAL;
+
+	mapping = container_of(entry, struct tbv_mapping, entry);
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	for (size_t at = 0; !err && at < entry->npages * PAGE_SIZE; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at,
+				     vmalloc_to_page(mapping->memory + at));
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+static void tbv_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	struct tbv_mapping *mapping = container_of(entry, struct tbv_mapping, entry);
+
+	vfree(mapping->memory);
+	kfree(mapping);
+}
+
+static int tbv_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	return 0;
+}
+
+static void tbv_end_ucontext(struct ib_ucontext *context)
+{
+}
+
+const struct ib_device_ops tbv_queue_ops = {
+	.alloc_ucontext = tbv_alloc_ucontext,
+	.dealloc_ucontext = tbv_end_ucontext,
+	/* Without this, removing the device would wait for every program to close it. */
+	.disassociate_ucontext = tbv_end_ucontext,
+	.mmap = tbv_mmap,
+	.mmap_free = tbv_mmap_free,
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, tbv_context, ib),
+};

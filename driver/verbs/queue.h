@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A ring of work requests or completions, in the layout that rdma-core's rxe provider
+ * maps. A program can rewrite any byte of it at any time, so all that we read back is
+ * the program's own index. The caller serialises the calls on a queue.
+ */
+#ifndef TBV_VERBS_QUEUE_H
+#define TBV_VERBS_QUEUE_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_user_rxe.h>
+
+enum tbv_queue_user {
+	TBV_QUEUE_KERNEL,
+	TBV_QUEUE_USER_PRODUCES,
+	TBV_QUEUE_USER_CONSUMES,
+};
+
+struct tbv_queue {
+	struct rxe_queue_buf *shared;
+	struct rdma_user_mmap_entry *mapping; /* owns the memory of a program's queue */
+	enum tbv_queue_user user;
+	u32 slot_shift;
+	u32 capacity; /* one less than the slots, and so the mask of an index */
+	u32 producer;
+	u32 consumer;
+};
+
+/* With no udata the queue is the kernel's, whatever user says. */
+int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t entry_size,
+		     enum tbv_queue_user user, struct ib_udata *udata);
+
+/* Takes a zeroed queue too. */
+void tbv_queue_destroy(struct tbv_queue *queue);
+
+/* Moves the entries to a new queue, and swaps the two. -EINVAL if they do not fit. */
+int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other);
+
+/* What the provider passes to mmap(). */
+struct mminfo tbv_queue_mminfo(const struct tbv_queue *queue);
+
+static inline u32 tbv_queue_count(struct tbv_queue *queue)
+{
+	/* Both pair with the provider's release, made once it has finished with the slot. */
+	if (queue->user == TBV_QUEUE_USER_PRODUCES)
+		queue->producer = smp_load_acquire(&queue->shared->producer_index); /* filled */
+	else if (queue->user == TBV_QUEUE_USER_CONSUMES)
+		queue->consumer = smp_load_acquire(&queue->shared->consumer_index); /* read */
+	return (queue->producer - queue->consumer) & queue->capacity;
+}
+
+static inline void *tbv_queue_slot(const struct tbv_queue *queue, u32 index)
+{
+	return queue->shared->data + ((size_t)(index & queue->capacity) << queue->slot_shift);
+}
+
+/* The entry with this many older ones before it. */
+static inline void *tbv_queue_entry(const struct tbv_queue *queue, u32 older)
+{
+	return tbv_queue_slot(queue, queue->consumer + older);
+}
+
+/* The slot to fill next, or NULL if the queue is full. */
+static inline void *tbv_queue_vacancy(struct tbv_queue *queue)
+{
+	if (tbv_queue_count(queue) == queue->capacity)
+		return NULL;
+	return tbv_queue_slot(queue, queue->producer);
+}
+
+static inline void tbv_queue_push(struct tbv_queue *queue, u32 count)
+{
+	queue->producer = (queue->producer + count) & queue->capacity;
+	/* The entries, and the data that they announce, come before the index. */
+	smp_store_release(&queue->shared->producer_index, queue->producer);
+}
+
+static inline void tbv_queue_pop(struct tbv_queue *queue, u32 count)
+{
+	queue->consumer = (queue->consumer + count) & queue->capacity;
+	/* We have read the entries before the program may reuse their slots. */
+	smp_store_release(&queue->shared->consumer_index, queue->consumer);
+}
+
+#endif

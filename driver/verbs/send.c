@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The send queue: takes requests from programs and the kernel, and completes them. */
+#include "engine/env.h"
+#include "abi.h"
+#include "caps.h"
+#include "cq.h"
+#include "ops.h"
+#include "send.h"
+#include "ud.h"
+
+void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
+			   enum tbv_status status)
+{
+	struct tbv_verbs_qp *qp = from_engine_qp(engine);
+
+	/* First, because a program may post again as soon as it sees the completion. */
+	if (qp->user) {
+		qp->taken--;
+		tbv_queue_pop(&qp->sends, 1);
+	}
+
+	if (send->flags & TBV_SEND_SIGNALED || status != TBV_SUCCESS) {
+		struct ib_wc wc = {
+			.wr_id = send->id,
+			.status = tbv_wc_status(status),
+			.opcode = send->verb,
+			.byte_len = send->message.length,
+			.qp = &qp->ib,
+			.port_num = TBV_PORT,
+		};
+
+		tbv_cq_post(qp->ib.send_cq, &wc, false);
+	}
+}
+
+/* NULL if the request has to wait. A datagram QP has no queue of its own to wait in. */
+static struct tbv_send *next_slot(struct tbv_verbs_qp *qp)
+{
+	if (qp->datagram)
+		return qp->engine.state == TBV_QP_SQD ? NULL : qp->slots;
+	return tbv_qp_next_send(&qp->engine);
+}
+
+static void submit(struct tbv_verbs_qp *qp, const struct tbv_request *request,
+		   struct tbv_send *slot, u64 now)
+{
+	tbv_request_decode(qp, request, slot);
+	if (qp->datagram)
+		tbv_ud_send(qp, request, slot);
+	else
+		tbv_qp_post_send(&qp->engine, now);
+}
+
+void tbv_send_doorbell(struct tbv_verbs_qp *qp)
+{
+	/* Negative if the program has moved its index back. */
+	int waiting = tbv_queue_count(&qp->sends) - qp->taken;
+	u64 now = ktime_get_ns();
+	struct tbv_request request;
+	struct tbv_send *slot;
+
+	lockdep_assert_held(&qp->lock);
+	while (waiting-- > 0 && (slot = next_slot(qp))) {
+		tbv_abi_read_send(tbv_queue_entry(&qp->sends, qp->taken++), &request);
+		submit(qp, &request, slot, now);
+	}
+}
+
+void tbv_send_discard(struct tbv_verbs_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+	qp->taken = 0;
+	if (qp->user)
+		tbv_queue_pop(&qp->sends, tbv_queue_count(&qp->sends));
+}
+
+/* Leaves *wr at the request that failed. */
+static int post_list(struct tbv_verbs_qp *qp, const struct ib_send_wr **wr)
+{
+	u64 now = ktime_get_ns();
+	struct tbv_request request;
+
+	for (; *wr; *wr = (*wr)->next) {
+		struct tbv_send *slot = next_slot(qp);
+
+		if (!slot)
+			return -ENOMEM;
+		if ((u32)(*wr)->num_sge > qp->cap.max_send_sge)
+			return -EINVAL;
+		tbv_request_from_wr(&request, *wr, qp->datagram);
+		submit(qp, &request, slot, now);
+	}
+	return 0;
+}
+
+static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	struct tbv_qp_hold hold;
+	int err = 0;
+
+	tbv_verbs_qp_lock(qp, &hold);
+	if (qp->engine.state < TBV_QP_RTS) {
+		tbv_send_discard(qp);
+		err = -EINVAL;
+	} else if (!qp->user) {
+		err = post_list(qp, &wr);
+	} else if (wr) {
+		/* A program's requests come only through its queue. */
+		err = -EINVAL;
+	} else {
+		tbv_send_doorbell(qp);
+	}
+	tbv_verbs_qp_unlock(qp, &hold);
+
+	if (err)
+		*bad_wr = wr;
+	return err;
+}
+
+const struct ib_device_ops tbv_send_ops = {
+	.post_send = tbv_post_send,
+};

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Receives UD and GSI messages, each behind the IP header that RoCE v2 would have given it. */
+#include <linux/udp.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <rdma/ib_mad.h>
+#include <rdma/ib_pack.h>
+
+#include "engine/env.h"
+#include "caps.h"
+#include "cq.h"
+#include "multicast.h"
+#include "qp_table.h"
+#include "stats.h"
+#include "ud.h"
+
+#define HEADER_SIZE sizeof(union rdma_network_hdr)
+#define ROCE_OVERHEAD (sizeof(struct udphdr) + IB_BTH_BYTES + IB_DETH_BYTES + IB_ICRC_BYTES)
+
+static_assert(sizeof(struct ipv6hdr) == HEADER_SIZE);
+
+union network_header {
+	struct ipv6hdr v6;
+	struct {
+		u8 unused[HEADER_SIZE - sizeof(struct iphdr)];
+		struct iphdr v4;
+	};
+};
+
+static enum rdma_network_type build_header(union network_header *header, const struct tbv_ud *ud)
+{
+	u32 length = ROCE_OVERHEAD + ALIGN(ud->length, 4);
+	struct in6_addr source, destination;
+
+	memcpy(&source, ud->source_gid, sizeof(source));
+	memcpy(&destination, ud->dest_gid, sizeof(destination));
+	memset(header, 0, sizeof(*header));
+
+	if (!ipv6_addr_v4mapped(&source)) {
+		ip6_flow_hdr(&header->v6, ud->traffic_class, cpu_to_be32(ud->flow_label));
+		header->v6.payload_len = cpu_to_be16(length);
+		header->v6.nexthdr = IPPROTO_UDP;
+		header->v6.hop_limit = ud->hop_limit;
+		header->v6.saddr = source;
+		header->v6.daddr = destination;
+		return RDMA_NETWORK_IPV6;
+	}
+
+	header->v4.version = IPVERSION;
+	header->v4.ihl = sizeof(struct iphdr) / 4;
+	header->v4.tos = ud->traffic_class;
+	header->v4.tot_len = cpu_to_be16(sizeof(struct iphdr) + length);
+	header->v4.frag_off = cpu_to_be16(IP_DF);
+	header->v4.ttl = ud->hop_limit;
+	header->v4.protocol = IPPROTO_UDP;
+	header->v4.saddr = source.s6_addr32[3];
+	header->v4.daddr = destination.s6_addr32[3];
+	ip_send_check(&header->v4);
+	return RDMA_NETWORK_IPV4;
+}
+
+static void complete_message(struct tbv_verbs_qp *qp, const struct tbv_recv *recv,
+			     const struct tbv_ud_arrival *arrival, enum rdma_network_type network)
+{
+	const struct tbv_ud *ud = &arrival->header;
+	struct ib_wc wc = {
+		.wr_id = recv->id,
+		.opcode = IB_WC_RECV,
+		.byte_len = HEADER_SIZE + ud->length,
+		.qp = &qp->ib,
+		.src_qp = ud->source_qpn,
+		.wc_flags = IB_WC_GRH | IB_WC_WITH_SMAC | IB_WC_WITH_NETWORK_HDR_TYPE,
+		.port_num = TBV_PORT,
+		.network_hdr_type = network,
+	};
+
+	memcpy(wc.smac, arrival->source_mac, ETH_ALEN);
+	if (ud->flags & TBV_UD_IMMEDIATE) {
+		wc.wc_flags |= IB_WC_WITH_IMM;
+		wc.ex.imm_data = cpu_to_be32(ud->immediate);
+	}
+	tbv_cq_post(qp->ib.recv_cq, &wc, ud->flags & TBV_UD_SOLICITED);
+}
+
+static enum tbv_status place(struct tbv_verbs_qp *qp, const struct tbv_recv *recv,
+			     const struct tbv_ud_arrival *arrival)
+{
+	u32 length = arrival->header.length;
+	union network_header header;
+	enum rdma_network_type network;
+
+	if (recv->status != TBV_SUCCESS)
+		return recv->status;
+	if (recv->length < HEADER_SIZE + length)
+		return TBV_LOC_LEN_ERR;
+
+	network = build_header(&header, &arrival->header);
+	if (!tbv_qp_scatter(&qp->engine, recv, 0, &header, HEADER_SIZE) ||
+	    !tbv_qp_scatter(&qp->engine, recv, HEADER_SIZE, arrival->payload, length))
+		return TBV_LOC_PROT_ERR;
+	complete_message(qp, recv, arrival, network);
+	return TBV_SUCCESS;
+}
+
+/* Counts the message if it gets no receive. */
+static bool claim(struct tbv_verbs_qp *qp, const struct tbv_ud *ud, struct tbv_recv *recv)
+{
+	if (!qp->datagram || qp->engine.state == TBV_QP_RESET || qp->engine.state == TBV_QP_ERROR)
+		tbv_device_count(ud_no_qp);
+	else if (ud->qkey != qp->attr.qkey)
+		tbv_device_count(ud_bad_qkey);
+	/* The MAD layer never replaces a receive that has failed. */
+	else if (qp->ib.qp_type == IB_QPT_GSI && ud->length != IB_MGMT_MAD_SIZE)
+		tbv_device_count(ud_malformed);
+	else if (!tbv_env_claim_recv(&qp->engine, recv))
+		tbv_device_count(ud_no_receive);
+	else
+		return true;
+	return false;
+}
+
+static void receive(struct tbv_verbs_qp *qp, const struct tbv_ud_arrival *arrival)
+{
+	enum tbv_status status;
+	struct tbv_recv recv;
+
+	if (!claim(qp, &arrival->header, &recv))
+		return;
+	status = place(qp, &recv, arrival);
+	if (status == TBV_SUCCESS)
+		return;
+
+	tbv_env_complete_recv(&qp->engine, &recv, NULL, status);
+	/* Anyone can send a message that is too long, so that must not cost the QP. */
+	if (status != TBV_LOC_LEN_ERR)
+		tbv_verbs_qp_abort(qp);
+}
+
+void tbv_ud_deliver(struct tbv_verbs_qp *qp, const struct tbv_ud_arrival *arrival)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&qp->lock, flags);
+	receive(qp, arrival);
+	spin_unlock_irqrestore(&qp->lock, flags);
+}
+
+static void deliver_unicast(const struct tbv_ud_arrival *arrival)
+{
+	struct tbv_verbs_qp *qp = tbv_qp_table_get(arrival->header.dest_qpn);
+
+	if (!qp) {
+		tbv_device_count(ud_no_qp);
+		return;
+	}
+	tbv_ud_deliver(qp, arrival);
+	tbv_qp_table_put(qp);
+}
+
+void tbv_verbs_receive_ud(struct tbv_peer *peer, struct sk_buff *skb)
+{
+	struct tbv_ud_arrival arrival = {
+		.payload = skb->data + sizeof(struct tbv_wire_ud),
+		.source_mac = peer->mac,
+	};
+
+	if (!tbv_ud_parse(&arrival.header, skb->data, skb->len))
+		tbv_device_count(ud_malformed);
+	else if (arrival.header.dest_qpn == IB_MULTICAST_QPN)
+		tbv_multicast_deliver(&arrival);
+	else
+		deliver_unicast(&arrival);
+	consume_skb(skb);
+}
