@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The simulator's command line. docs/simulator.md describes it. */
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "program.h"
+
+#define EXIT_USAGE 2
+#define HANG_SECONDS 120 /* of real time, for one run */
+#define PROGRESS_EVERY 100000
+
+static const char usage[] = "Usage: sim [--trace] --seed N [--count N]\n"
+			    "       sim [--trace] --scenario NAME\n"
+			    "       sim --list\n";
+
+static u64 number(const char *text)
+{
+	char *rest;
+	u64 value;
+
+	errno = 0;
+	value = strtoull(text, &rest, 10);
+	if (!isdigit((unsigned char)*text) || *rest || errno) {
+		fprintf(stderr, "sim: '%s' is not a whole number\n", text);
+		exit(EXIT_USAGE);
+	}
+	return value;
+}
+
+static void run_seeds(u64 first, u64 count)
+{
+	u64 frames = 0, requests = 0, done;
+
+	for (done = 0; done < count; done++) {
+		if (done && done % PROGRESS_EVERY == 0)
+			fprintf(stderr, "%llu seeds so far\n", done);
+		alarm(HANG_SECONDS);
+		run_seed(first + done);
+		frames += world.frames;
+		requests += world.request_count;
+	}
+	printf("%llu seeds passed, with %llu requests in %llu frames\n", done, requests, frames);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "seed", required_argument, NULL, 's' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "scenario", required_argument, NULL, 'n' },
+		{ "trace", no_argument, NULL, 't' },
+		{ "list", no_argument, NULL, 'l' },
+		{},
+	};
+	const char *scenario = NULL, *seed = NULL;
+	u64 count = 1;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		switch (option) {
+		case 's':
+			seed = optarg;
+			break;
+		case 'c':
+			count = number(optarg);
+			break;
+		case 'n':
+			scenario = optarg;
+			break;
+		case 't':
+			trace_enabled = true;
+			setlinebuf(stdout);
+			break;
+		case 'l':
+			list_scenarios();
+			return EXIT_SUCCESS;
+		default:
+			fputs(usage, stderr);
+			return EXIT_USAGE;
+		}
+	}
+	if (optind < argc || !scenario == !seed) {
+		fputs(usage, stderr);
+		return EXIT_USAGE;
+	}
+	report_crashes();
+	alarm(HANG_SECONDS);
+	if (seed) {
+		run_seeds(number(seed), count);
+	} else if (!run_scenario(scenario)) {
+		fprintf(stderr, "sim: no scenario is called '%s'; --list names them\n", scenario);
+		return EXIT_USAGE;
+	}
+	return EXIT_SUCCESS;
+}

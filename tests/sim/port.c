@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A cable's end: the lossy control channel, and rings that follow the agreed plan. */
+#include "world.h"
+
+#define HELLO_FLIGHT (20 * US)
+#define FIRST_HOP 8
+
+struct hello {
+	struct timer arrive;
+	struct port *to;
+	u32 unplugs;
+	struct tbv_wire_hello wire;
+};
+
+static void hello_arrives(struct timer *timer)
+{
+	struct hello *hello = container_of(timer, struct hello, arrive);
+	struct port *port = hello->to;
+	struct tbv_hello parsed;
+
+	if (hello->unplugs != port->unplugs || host_asleep(port->host, timer))
+		return;
+	check_true(tbv_hello_parse(&parsed, &hello->wire, sizeof(hello->wire)));
+	note("hello from %s: flags=%#x incarnation=%llx echo=%llx serial=%u heard=%u", parsed.name,
+	     parsed.flags, parsed.incarnation, parsed.echo, parsed.serial, parsed.heard);
+	if (!port->engine.peer)
+		tbv_cable_join(&port->engine, port->link->peer);
+	tbv_cable_hear(&port->engine, &parsed, now);
+	timer_arm(&port->work, now);
+}
+
+static void send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay)
+{
+	struct hello *hello = arena_raw(sizeof(*hello));
+
+	*hello = (struct hello){ .arrive.fire = hello_arrives, .to = port->far,
+				 .unplugs = port->far->unplugs, .wire = *wire };
+	if (port->host->version) {
+		hello->wire.min_version = cpu_to_le16(port->host->version);
+		hello->wire.max_version = cpu_to_le16(port->host->version);
+	}
+	timer_arm(&hello->arrive, now + HELLO_FLIGHT + delay);
+}
+
+static void speak(struct port *port)
+{
+	struct tbv_wire_hello wire;
+
+	for (int count = 0; tbv_cable_speak(&port->engine, &wire, now); count++) {
+		check(count < 8, "the cable never stops speaking");
+		port->link->tally.hellos++;
+		if (one_in(world.weather.drop_hello))
+			continue;
+		send_hello(port, &wire, 0);
+		if (one_in(world.weather.repeat_hello))
+			send_hello(port, &wire, skewed(5 * MS));
+	}
+}
+
+static void stop_rail(struct port *port, unsigned int index)
+{
+	struct ring *ring = &port->rings[index];
+
+	if (!ring->rail)
+		return;
+	tbv_cable_stop_rail(&port->engine, index);
+	if (ring->rail->filling)
+		link_finish_contexts(port->link);
+	ring_stop(ring);
+}
+
+static void start_rail(struct port *port, unsigned int index, const struct tbv_plan *plan)
+{
+	struct ring *ring = &port->rings[index];
+	struct link *link = port->link;
+	struct tbv_cable_rail running = { .depth = world.physics.depth,
+					  .in_hop = plan->in_hops[index], .e2e = plan->e2e };
+	unsigned int slot = 0;
+
+	while (link->rings[slot])
+		slot++;
+	running.rail = &link->peer->rails[slot];
+	ring->in_hop = running.in_hop;
+	ring->e2e = running.e2e;
+	ring_start(ring, running.rail);
+	tbv_cable_start_rail(&port->engine, index, &running, now);
+}
+
+static void follow_plan(struct port *port)
+{
+	struct tbv_plan plan;
+
+	if (!port->engine.peer || !tbv_cable_plan(&port->engine, &plan))
+		return;
+	check_true(plan.rails <= port->ring_count);
+	for (unsigned int i = 0; i < port->ring_count; i++) {
+		struct ring *ring = &port->rings[i];
+
+		if (i >= plan.rails || ring->in_hop != plan.in_hops[i] || ring->e2e != plan.e2e)
+			stop_rail(port, i);
+		if (i < plan.rails && !ring->rail)
+			start_rail(port, i, &plan);
+	}
+}
+
+static void port_works(struct timer *timer)
+{
+	struct port *port = container_of(timer, struct port, work);
+
+	if (host_asleep(port->host, timer))
+		return;
+	follow_plan(port);
+	speak(port);
+	timer_arm(timer, tbv_cable_deadline(&port->engine));
+	link_wake_soon(port->link);
+}
+
+void port_open(struct port *port)
+{
+	u16 hops[TBV_CABLE_RAILS];
+	u16 first = FIRST_HOP + (one_in(3) ? below(3) : 0);
+
+	for (unsigned int i = 0; i < port->ring_count; i++) {
+		hops[i] = first + i;
+		port->rings[i].out_hop = hops[i];
+	}
+	memset(&port->engine, 0, sizeof(port->engine));
+	tbv_cable_init(&port->engine, &port->host->engine, port->router, port->far->router);
+	tbv_cable_offer(&port->engine, hops, port->ring_count);
+	timer_arm(&port->work, now + below(50 * US));
+}
+
+void port_close(struct port *port)
+{
+	for (unsigned int i = 0; i < port->ring_count; i++)
+		stop_rail(port, i);
+	if (port->engine.peer)
+		tbv_cable_leave(&port->engine);
+	timer_arm(&port->work, NEVER);
+	link_wake_soon(port->link);
+}
+
+void cable_plug(struct port *port)
+{
+	note("cable plugged");
+	port->plugged = true;
+	port->far->plugged = true;
+	port_open(port);
+	port_open(port->far);
+}
+
+static void unplug(struct port *port)
+{
+	actor = port->host->engine.name;
+	port->plugged = false;
+	port->unplugs++;
+	port_close(port);
+}
+
+void cable_unplug(struct port *port)
+{
+	note("cable unplugged");
+	world.disturbed = true;
+	unplug(port);
+	unplug(port->far);
+}
+
+static void port_init(struct port *port, struct port *far, struct link *link, u32 rings)
+{
+	port->host = link->host;
+	port->link = link;
+	port->far = far;
+	port->ring_count = rings;
+	port->router[0] = link->host->index + 1;
+	port->router[1] = world.cable_count;
+	port->work.fire = port_works;
+	link->ports[link->port_count++] = port;
+	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++) {
+		port->rings[i].port = port;
+		ring_init(&port->rings[i], link, &far->rings[i]);
+	}
+}
+
+struct port *cable_add(struct host *a, struct host *b, u32 a_rings, u32 b_rings)
+{
+	struct port *ends = arena_zeroed(2 * sizeof(*ends));
+
+	world.cables[world.cable_count++] = ends;
+	port_init(&ends[0], &ends[1], link_between(a, b), a_rings);
+	port_init(&ends[1], &ends[0], link_between(b, a), b_rings);
+	cable_plug(ends);
+	return ends;
+}

@@ -1,0 +1,3 @@
+#include "program.h"
+bool run_scenario(const char *name) { return !name; }
+void list_scenarios(void) {}

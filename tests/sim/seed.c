@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One seed, from its choice of hardware to the final accounts. */
+#include <stdio.h>
+
+#include "program.h"
+
+/* With the faults over, only a timer that has backed off may keep a program waiting. */
+#define STALL_LIMIT (900 * MS)
+#define HANDSHAKE_LIMIT (4 * SECOND)
+
+static struct timer chatter;
+static unsigned int datagrams_left;
+
+static void choose_physics(struct physics *physics)
+{
+	physics->rail_mbit = one_of(1000, 11000, 31000);
+	physics->cable_mbit = one_of(20000, 40000);
+	physics->flight = one_of(US, 3 * US, 3 * US, 100 * US);
+	physics->skew = one_of(0, 2 * US, 40 * US);
+	physics->interrupt = one_of(200, US, 10 * US, 128 * US);
+	physics->copy = one_of(0, 2 * US, 20 * US);
+	physics->slow_copy = one_of(0, 0, 8);
+	physics->clock_lag = one_of(0, 0, 2 * US);
+	physics->contexts = between(1, MAX_CONTEXTS);
+	physics->depth = one_of(2, 4, 16, 96);
+}
+
+static void add_hosts(void)
+{
+	unsigned int count = one_in(6) ? between(3, MAX_HOSTS) : 2;
+	u32 timeout_ms = one_of(10000, 10000, 5000);
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct tbv_host *host = &host_add()->engine;
+
+		host->window = one_in(32) ? TBV_MAX_WINDOW : one_of(TBV_MIN_WINDOW, 24, 64);
+		host->peer_timeout_ms = timeout_ms;
+		host->uc_rnr_budget_ms = one_of(0, 0, 0, 1);
+		host->supplemental_poll = !one_in(8);
+		host->e2e = one_in(3);
+	}
+}
+
+static void add_cables(struct host *a, struct host *b)
+{
+	for (int count = one_in(4) ? 2 : 1; count; count--) {
+		u32 rails = one_of(1, 1, 2, 2, 3, 4);
+
+		cable_add(a, b, rails, one_in(4) ? between(1, TBV_CABLE_RAILS) : rails);
+	}
+}
+
+static void add_links(void)
+{
+	struct host *hosts = world.hosts;
+
+	for (unsigned int i = 1; i < world.host_count; i++)
+		add_cables(&hosts[i - 1], &hosts[i]);
+	if (world.host_count > 2 && one_in(2))
+		add_cables(&hosts[0], &hosts[world.host_count - 1]);
+	if (one_in(10))
+		link_between(&hosts[0], &hosts[0]);
+}
+
+static void chatters(struct timer *timer)
+{
+	struct link *link = world.links[below(world.link_count)];
+	u32 length = 8 + (one_in(16) ? below(TBV_MAX_DATAGRAM - 7) : skewed(12000));
+
+	actor = link->host->engine.name;
+	if (now >= link->host->paused_until)
+		datagram_send(link, below(TBV_DATAGRAM_ECHO + 1), length);
+	if (--datagrams_left)
+		timer_arm(timer, now + skewed(200 * US));
+}
+
+/* Every rail that works is in use again at both ends. */
+static bool rails_up(void)
+{
+	for (unsigned int i = 0; i < 2 * world.cable_count; i++) {
+		const struct port *port = world.cables[i / 2] + i % 2;
+
+		for (u32 index = 0; index < min(port->ring_count, port->far->ring_count); index++) {
+			const struct ring *ring = &port->rings[index], *far = ring->far;
+
+			if (ring->dead || ring->stuck || far->dead || far->stuck)
+				continue;
+			if (!ring->rail || ring->rail->state != TBV_RAIL_UP)
+				return false;
+		}
+	}
+	return world_up();
+}
+
+static u64 stall_limit(void)
+{
+	u64 limit = world.disturbed || !rails_up() ? HANDSHAKE_LIMIT : STALL_LIMIT;
+
+	for_each_link(link)
+		if (link->may_end)
+			return limit + link->host->engine.peer_timeout_ms * MS;
+	return limit;
+}
+
+static void run_until(bool (*done)(void), const char *what)
+{
+	while (!done()) {
+		run_step(NEVER);
+		if (now - world.progress_at < STALL_LIMIT || !faults_over() ||
+		    now - world.progress_at < stall_limit() || done())
+			continue;
+		programs_describe();
+		fail("stalled, waiting for %s", what);
+	}
+}
+
+void run_seed(u64 seed)
+{
+	char label[32];
+
+	snprintf(label, sizeof(label), "--seed %llu", seed);
+	run_begin(label, seed);
+	world_begin();
+	choose_physics(&world.physics);
+	add_hosts();
+	add_links();
+	faults_begin();
+	programs_begin();
+	for (unsigned int count = between(1, 3); count; count--)
+		program_add(world.links[below(world.link_count)]);
+	chatter = (struct timer){ .fire = chatters };
+	datagrams_left = 1 + skewed(15);
+	if (one_in(2))
+		timer_arm(&chatter, now + below(500 * US));
+
+	run_until(programs_done, "the programs");
+	timer_arm(&chatter, NEVER);
+	faults_end();
+	run_until(rails_up, "the rails to come up");
+	world_end();
+}

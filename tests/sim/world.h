@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Hosts, cables and rings, and the driver that runs the engine on them. */
+#ifndef SIM_WORLD_H
+#define SIM_WORLD_H
+
+#include "engine/cable.h"
+#include "engine/env.h"
+#include "run.h"
+
+#define MAX_HOSTS 4
+#define MAX_LINKS 16
+#define MAX_CABLES 12
+#define MAX_CONTEXTS 4
+#define RING_SLOTS 2048
+#define HOST_QPS 64
+
+/* How the hardware and the hosts behave when nothing is wrong. */
+struct physics {
+	u32 rail_mbit;
+	u32 cable_mbit;
+	u32 flight; /* ns from one ring to the other */
+	u32 skew; /* at most this much more, for each rail */
+	u32 interrupt; /* ns from a ring's event to its context */
+	u32 copy; /* ns that a batch's copies take at most */
+	u32 slow_copy; /* one batch in this many takes far longer */
+	u32 clock_lag; /* ns by which a context's time may be behind */
+	u32 contexts; /* for each peer */
+	u32 depth; /* of a transmit ring */
+};
+
+/* Each is one in so many; 0 is never. */
+struct weather {
+	u32 drop;
+	u32 drop_report; /* and probes */
+	u32 corrupt;
+	u32 overrun;
+	u32 lose_interrupt;
+	u32 drop_hello;
+	u32 repeat_hello;
+	u32 fail_allocation;
+};
+
+struct host {
+	struct tbv_host engine;
+	unsigned int index;
+	u64 paused_until;
+	u32 generation; /* of QP numbers */
+	struct tbv_qp *qps[HOST_QPS];
+	u16 version; /* if set, the only wire version that its HELLOs offer */
+};
+
+struct frame_queue {
+	struct tbv_frame **frames;
+	u32 posted; /* reaped <= done <= posted */
+	u32 done;
+	u32 reaped;
+};
+
+/* A ring pair, and the wire that leaves it. */
+struct ring {
+	struct port *port; /* NULL for loopback */
+	struct link *link;
+	struct ring *far;
+	struct tbv_rail *rail; /* while it runs */
+	u16 out_hop;
+	u16 in_hop;
+	bool e2e;
+	bool stuck; /* it sends nothing and completes nothing */
+	bool dead; /* what it sends is lost */
+	u32 burst; /* frames still to lose */
+	u32 flight;
+	u64 held_until; /* frames on the wire arrive no sooner */
+	struct frame_queue tx;
+	struct frame_queue rx;
+	struct list_head wire;
+	struct timer transmit;
+	struct timer arrive;
+	struct timer interrupt;
+};
+
+/* One end of a cable. */
+struct port {
+	struct tbv_cable engine;
+	struct host *host;
+	struct link *link;
+	struct port *far;
+	u8 router[TBV_ROUTER_ID_SIZE];
+	bool plugged;
+	u32 unplugs;
+	u32 ring_count;
+	u64 busy_until;
+	struct ring rings[TBV_CABLE_RAILS];
+	struct timer work;
+};
+
+enum context_step {
+	CONTEXT_IDLE,
+	CONTEXT_DELIVERING,
+	CONTEXT_FILLING,
+};
+
+struct context {
+	struct link *link;
+	enum context_step step;
+	bool ticks; /* the deadline woke it */
+	u64 began;
+	struct timer resume;
+	struct tbv_batch batch;
+};
+
+/* What the hardware saw, to hold against the engine's counters. */
+struct tally {
+	u64 posted;
+	u64 posted_bytes;
+	u64 cancelled;
+	u64 lost; /* on the way out */
+	u64 lost_data; /* of those */
+	u64 no_buffer; /* of those */
+	u64 unreaped; /* landed in a ring that then stopped */
+	u64 reaped;
+	u64 corrupted; /* of those */
+	u64 overrun;
+	u64 interrupts_lost;
+	u64 hellos;
+	u64 ticks;
+	u64 work_errors;
+};
+
+/* One host's end of its connection to another. */
+struct link {
+	struct host *host;
+	struct link *far;
+	struct tbv_peer *peer;
+	enum tbv_peer_state seen_state;
+	bool may_end; /* a fault explains it */
+	u32 ends;
+	bool ring_bound; /* transmit interrupts are on */
+	u32 wanted; /* rails to reap, and the bits of enum wake */
+	struct ring *rings[TBV_MAX_RAILS]; /* by rail */
+	struct port *ports[2];
+	unsigned int port_count;
+	u32 tx_frames[TBV_MAX_RAILS]; /* given to each rail's pools */
+	u32 rx_frames[TBV_MAX_RAILS];
+	struct context contexts[MAX_CONTEXTS];
+	struct timer deadline;
+	struct timer wake;
+	struct tally tally;
+	struct tbv_peer_counters past; /* of the host's earlier lives */
+	u32 datagrams_sent[TBV_DATAGRAM_KINDS];
+	u32 datagrams_received[TBV_DATAGRAM_KINDS];
+	u32 last_datagram[TBV_DATAGRAM_KINDS];
+};
+
+enum wake {
+	WAKE_DOORBELL = BIT(TBV_MAX_RAILS),
+	WAKE_DEADLINE = BIT(TBV_MAX_RAILS + 1),
+};
+
+struct world {
+	struct physics physics;
+	struct weather weather;
+	struct host hosts[MAX_HOSTS];
+	struct link *links[MAX_LINKS];
+	struct port *cables[MAX_CABLES];
+	unsigned int host_count;
+	unsigned int link_count;
+	unsigned int cable_count;
+	bool disturbed; /* by more than the weather */
+	bool lossy; /* a frame has been lost or damaged */
+	u64 frames; /* sent on any wire */
+	u64 progress_at; /* when a program last got somewhere */
+	struct list_head spare_packets;
+	long live_datagrams;
+	long region_holds;
+	u32 region_count;
+	u32 request_count;
+	u64 frame_alarm; /* on_frame_alarm runs once this many have been sent */
+	struct timer on_frame_alarm;
+	/* Sees each frame that is sent. True loses it. */
+	bool (*tap)(struct ring *ring, const u8 *bytes, u32 length);
+};
+
+extern struct world world;
+
+#define for_each_link(each) \
+	for (struct link **at_ = world.links, *each; ((each) = *at_); at_++)
+
+/* The sum over all of the host's lives. */
+#define counter(link, name) ((link)->past.name + (link)->peer->counters.name)
+
+/* host.c */
+void world_begin(void);
+struct host *host_add(void);
+struct link *link_between(struct host *host, struct host *other);
+struct link *link_of(const struct tbv_peer *peer);
+void host_unload(struct host *host);
+void host_load(struct host *host);
+bool link_up(const struct link *link);
+bool world_up(void);
+
+/* True, with the timer put off, if the host is paused. */
+bool host_asleep(const struct host *host, struct timer *timer);
+
+/* port.c */
+struct port *cable_add(struct host *a, struct host *b, u32 a_rings, u32 b_rings);
+void cable_plug(struct port *port);
+void cable_unplug(struct port *port);
+void port_open(struct port *port);
+void port_close(struct port *port);
+
+/* ring.c */
+void ring_init(struct ring *ring, struct link *link, struct ring *far);
+void ring_start(struct ring *ring, struct tbv_rail *rail);
+void ring_stop(struct ring *ring);
+void ring_post(struct ring *ring, struct tbv_frame *frame);
+void ring_resume(struct ring *ring);
+void ring_refill(struct ring *ring);
+void ring_reap_sent(struct ring *ring);
+void ring_reap_received(struct ring *ring, bool by_timer, u64 time);
+void ring_interrupt(struct ring *ring);
+
+/* context.c */
+void link_init_contexts(struct link *link);
+void link_wake(struct link *link, u32 reasons);
+void link_wake_soon(struct link *link);
+void link_finish_contexts(struct link *link);
+bool link_idle(const struct link *link);
+
+/* datagram.c */
+void datagram_send(struct link *link, enum tbv_datagram_kind kind, u32 length);
+void datagram_receive(struct link *link, struct tbv_datagram *datagram);
+
+/* pattern.c: an endless stream of bytes, so that no message needs storage. */
+void pattern_copy(u64 position, void *to, u32 length);
+bool pattern_matches(u64 position, const void *bytes, u32 length);
+
+/* laws.c */
+void check_step(const struct link *link);
+void check_pools(const struct link *link);
+void world_settle(void);
+void world_end(void);
+
+#endif
