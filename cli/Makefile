@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+O ?= ../build/cli
+PREFIX ?= /usr/local
+PKG_CONFIG ?= pkg-config
+VERSION := $(file <../VERSION)
+
+LIBRARIES := libibverbs libmnl json-c
+CFLAGS ?= -O2 -g
+# Callbacks have parameters that their libraries choose.
+WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
+FLAGS := -std=gnu11 -D_GNU_SOURCE -I../include $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c)))
+
+.PHONY: all install uninstall
+all: $(O)/bin/tbverbs
+
+$(O)/bin/tbverbs: $(OBJECTS)
+	mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+
+$(O)/main.o: ../VERSION
+$(O)/main.o: FLAGS += -DVERSION='"$(VERSION)"'
+
+$(O)/%.o: %.c
+	mkdir -p $(@D)
+	$(CC) $(FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+install: all
+	install -D $(O)/bin/tbverbs $(DESTDIR)$(PREFIX)/bin/tbverbs
+	install -Dm644 tbverbs.1 $(DESTDIR)$(PREFIX)/share/man/man1/tbverbs.1
+	install -Dm644 completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/tbverbs
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/tbverbs $(DESTDIR)$(PREFIX)/share/man/man1/tbverbs.1 \
+		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/tbverbs
+
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The subcommands. */
+#ifndef TBVERBS_COMMANDS_H
+#define TBVERBS_COMMANDS_H
+
+#include "output.h"
+
+struct options {
+	bool json;
+	double interval; /* seconds */
+	long count; /* 0: for ever */
+	char **operands;
+	int operand_count;
+};
+
+enum exit_status run_status(const struct options *options);
+enum exit_status run_watch(const struct options *options);
+enum exit_status run_explain(const struct options *options);
+enum exit_status run_doctor(const struct options *options);
+enum exit_status run_ping(const struct options *options);
+
+#endif

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* tbverbs doctor: gathers facts, then judges them. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "document.h"
+#include "fields.h"
+#include "host.h"
+#include "judge.h"
+#include "measure.h"
+#include "snapshot.h"
+
+#define REPORT_FORMAT "tbverbs-doctor"
+#define REPORT_VERSION 1
+
+/* Long enough for a peer that hears nothing to send a probe. */
+#define LISTEN_SECONDS 2
+
+static bool has_rails(struct json_object *snapshot, struct json_object *peer)
+{
+	return !is_loopback(peer) && sum_of_cables(snapshot, peer, "rails_running");
+}
+
+/* Loss and silence show only under traffic, so it makes some between two snapshots. */
+static void exercise_links(struct json_object *report, struct json_object *before)
+{
+	struct json_object *measurements = put(report, "measurements", new_record());
+	struct json_object *peers = member(before, "peers");
+	bool listen = false;
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *peer = item(peers, i), *result;
+
+		if (!has_rails(before, peer))
+			continue;
+		result = put(measurements, text(peer, "host_id"), measure_peer(peer, false));
+		listen |= !number(result, "complete");
+	}
+	if (listen) {
+		/* What arrived before the silence began must not count as a sign of life. */
+		put(report, "before", snapshot_take());
+		sleep(LISTEN_SECONDS);
+	}
+	put(report, "after", snapshot_take());
+}
+
+static struct json_object *gather(void)
+{
+	struct json_object *report = new_record();
+	struct json_object *host, *before, *rdma;
+	const char *netdev;
+
+	put_text(report, "format", REPORT_FORMAT);
+	put_number(report, "version", REPORT_VERSION);
+	host = put(report, "host", system_facts());
+	if (!number(host, "module_answers"))
+		return report;
+
+	before = put(report, "before", snapshot_take());
+	netdev = text(member(before, "device"), "netdev");
+	if (*netdev) {
+		put(host, "netdev", netdev_facts(netdev));
+		rdma = rdma_facts(netdev);
+		if (rdma)
+			add_access_facts(put(host, "rdma", rdma));
+	}
+	exercise_links(report, before);
+	return report;
+}
+
+static struct json_object *load(const char *path)
+{
+	struct json_object *report =
+		document_read(path, REPORT_FORMAT, REPORT_VERSION, "tbverbs doctor --json");
+
+	document_need(report, "host", json_type_object, path, "the report");
+	if (number(member(report, "host"), "module_answers")) {
+		document_need(report, "before", json_type_object, path, "the report");
+		document_need(report, "after", json_type_object, path, "the report");
+		snapshot_check(member(report, "before"), path);
+		snapshot_check(member(report, "after"), path);
+	}
+	return report;
+}
+
+static void judge_unanswered(struct json_object *findings, const char *host,
+			     struct json_object *peer, struct json_object *measurement)
+{
+	const char *name = text(peer, "name");
+
+	if (text_is(peer, "state", "up") && number(peer, "unanswered_ms") < LISTEN_SECONDS * 1000)
+		report_unanswered(findings, peer, measurement);
+	else if (number(peer, "rx_frames") > number(peer, "rx_crc_errors"))
+		report_dead_direction(findings, host, name,
+				      "frames arrive the other way, but none answers ours");
+	else if (number(peer, "tx_frames") || rails_in_state(peer, "probing") ||
+		 text_is(peer, "state", "up"))
+		report_dead_direction(
+			findings, name, host,
+			"no frame arrived intact in two seconds, so the other direction "
+			"is untested");
+	else
+		judge_silence(findings, host, peer);
+}
+
+static void judge_peer(struct json_object *findings, struct json_object *change,
+		       struct json_object *peer, struct json_object *measurement)
+{
+	const char *host = text(change, "host");
+	struct json_object *finding;
+
+	if (!number(measurement, "complete")) {
+		judge_unanswered(findings, host, peer, measurement);
+	} else if (rails_in_state(peer, "probing")) {
+		finding = add_finding(findings, WARNING, "dead-rail",
+				      "%lld of the rails to %s get no answer, and %lld work.",
+				      rails_in_state(peer, "probing"), text(peer, "name"),
+				      rails_in_state(peer, "up"));
+		set_fix(finding, "Replug the cable. A transmit ring that has hung needs a reboot.");
+	}
+	judge_measurement(findings, change, peer, measurement);
+	judge_loss(findings, host, peer, WARNING);
+	judge_waiting(findings, host, peer, NOTE);
+}
+
+static void judge_links(struct json_object *findings, struct json_object *report)
+{
+	struct json_object *change =
+		snapshot_difference(member(report, "before"), member(report, "after"));
+	struct json_object *cables = member(change, "cables"), *peers = member(change, "peers");
+
+	for (size_t i = 0; i < length(cables); i++)
+		judge_cable(findings, item(cables, i));
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *peer = item(peers, i);
+		struct json_object *measurement =
+			member(member(report, "measurements"), text(peer, "host_id"));
+
+		if (measurement && has_rails(change, peer))
+			judge_peer(findings, change, peer, measurement);
+		else if (sum_of_cables(change, peer, "advertised") && !findings_status(findings))
+			judge_silence(findings, text(change, "host"), peer);
+	}
+	json_object_put(change);
+}
+
+enum exit_status run_doctor(const struct options *options)
+{
+	struct json_object *report = options->operand_count ? load(options->operands[0]) : gather();
+	struct json_object *findings = put(report, "findings", new_list());
+	enum exit_status status;
+
+	judge_host(findings, member(report, "host"));
+	if (number(member(report, "host"), "module_answers"))
+		judge_links(findings, report);
+
+	status = findings_status(findings);
+	if (options->json) {
+		print_json(report);
+	} else {
+		print_findings(findings);
+		if (status == EXIT_FINE)
+			printf("%sNo problem found.%s\n", colour(GREEN), colour(PLAIN));
+	}
+	json_object_put(report);
+	return status;
+}

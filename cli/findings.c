@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "fields.h"
+#include "findings.h"
+
+static const char *const severities[] = {
+	[NOTE] = "note", [WARNING] = "warning", [ERROR] = "error"
+};
+
+static PRINTF(3, 0) void put_formatted(struct json_object *record, const char *name,
+				       const char *format, va_list arguments)
+{
+	char *sentence;
+
+	if (vasprintf(&sentence, format, arguments) < 0)
+		fail("out of memory");
+	put_text(record, name, sentence);
+	free(sentence);
+}
+
+struct json_object *add_finding(struct json_object *findings, enum severity severity,
+				const char *id, const char *cause, ...)
+{
+	struct json_object *finding = append(findings, new_record());
+	va_list arguments;
+
+	put_text(finding, "id", id);
+	put_text(finding, "severity", severities[severity]);
+	va_start(arguments, cause);
+	put_formatted(finding, "cause", cause, arguments);
+	va_end(arguments);
+	return finding;
+}
+
+void set_fix(struct json_object *finding, const char *fix, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, fix);
+	put_formatted(finding, "fix", fix, arguments);
+	va_end(arguments);
+}
+
+static enum colour colour_of(struct json_object *finding)
+{
+	if (text_is(finding, "severity", severities[ERROR]))
+		return RED;
+	return text_is(finding, "severity", severities[WARNING]) ? YELLOW : BOLD;
+}
+
+void print_findings(struct json_object *findings)
+{
+	for (size_t i = 0; i < length(findings); i++) {
+		struct json_object *finding = item(findings, i);
+
+		printf("%s%s%s [%s] %s\n", colour(colour_of(finding)), text(finding, "severity"),
+		       colour(PLAIN), text(finding, "id"), text(finding, "cause"));
+		if (member(finding, "fix"))
+			printf("  fix: %s\n", text(finding, "fix"));
+	}
+}
+
+enum exit_status findings_status(struct json_object *findings)
+{
+	if (find(findings, "severity", severities[ERROR]) ||
+	    find(findings, "severity", severities[WARNING]))
+		return EXIT_PROBLEM;
+	return EXIT_FINE;
+}

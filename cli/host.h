@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Facts about this host, as records. None needs root. */
+#ifndef TBVERBS_HOST_H
+#define TBVERBS_HOST_H
+
+#include <json.h>
+
+/* The kernel, the module's installation, the Thunderbolt bus and this user's limits. */
+struct json_object *system_facts(void);
+
+struct json_object *netdev_facts(const char *netdev);
+
+/* Adds the peer's IP addresses, as far as this host knows them. */
+void add_neighbour_facts(struct json_object *record, const char *netdev, const char *mac);
+
+/* The RDMA device on that netdev, or NULL. */
+struct json_object *rdma_facts(const char *netdev);
+
+/* Adds whether this user can open that device. */
+void add_access_facts(struct json_object *rdma);
+
+#endif

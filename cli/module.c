@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <netinet/ether.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fields.h"
+#include "module.h"
+#include "output.h"
+#include "tbv_netlink.h"
+
+#define BUFFER_SIZE (2 * TBV_GENL_MESSAGE_SIZE)
+#define BUSY_RETRIES 2000
+#define BUSY_PAUSE_US 5000
+
+struct request {
+	struct nlmsghdr header;
+	char payload[128];
+};
+
+struct field {
+	const char *name;
+	const struct nlattr *number;
+	const char *text;
+};
+
+static void begin(struct request *request, int family, int command, int flags)
+{
+	struct genlmsghdr *generic;
+
+	memset(request, 0, sizeof(*request));
+	mnl_nlmsg_put_header(request);
+	request->header.nlmsg_type = family;
+	request->header.nlmsg_flags = NLM_F_REQUEST | flags;
+	generic = mnl_nlmsg_put_extra_header(&request->header, sizeof(*generic));
+	generic->cmd = command;
+	generic->version = TBV_GENL_VERSION;
+}
+
+/* Gives 0 or an errno. */
+static int exchange(const struct request *request, mnl_cb_t take, void *data)
+{
+	static _Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
+	struct mnl_socket *socket = mnl_socket_open(NETLINK_GENERIC);
+	ssize_t result;
+	int error;
+
+	if (!socket)
+		fail("cannot open a netlink socket: %s", strerror(errno));
+
+	result = mnl_socket_sendto(socket, request, request->header.nlmsg_len);
+	while (result > 0) {
+		result = mnl_socket_recvfrom(socket, buffer, sizeof(buffer));
+		if (result > 0)
+			result = mnl_cb_run(buffer, result, 0, 0, take, data);
+	}
+	error = result < 0 ? errno : 0;
+	mnl_socket_close(socket);
+	return error;
+}
+
+static int take_family_id(const struct nlattr *attribute, void *id)
+{
+	if (mnl_attr_get_type(attribute) == CTRL_ATTR_FAMILY_ID)
+		*(int *)id = mnl_attr_get_u16(attribute);
+	return MNL_CB_OK;
+}
+
+static int take_family(const struct nlmsghdr *message, void *id)
+{
+	return mnl_attr_parse(message, sizeof(struct genlmsghdr), take_family_id, id);
+}
+
+/* Asked for each request, since a reload changes it. 0: not registered. */
+static int family_id(void)
+{
+	struct request request;
+	int id = 0;
+
+	begin(&request, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+	mnl_attr_put_strz(&request.header, CTRL_ATTR_FAMILY_NAME, TBV_GENL_NAME);
+	return exchange(&request, take_family, &id) ? 0 : id;
+}
+
+bool module_answers(void)
+{
+	return family_id();
+}
+
+static void begin_command(struct request *request, enum tbv_command command, int flags)
+{
+	int id = family_id();
+
+	if (!id)
+		fail("the module thunderbolt_ibverbs does not answer; `tbverbs doctor` says why");
+	begin(request, id, command, flags);
+}
+
+static int take_part(const struct nlattr *attribute, void *data)
+{
+	int type = mnl_attr_get_type(attribute);
+	struct field *field = data;
+
+	if (type == TBV_ATTR_NUMBER && !mnl_attr_validate(attribute, MNL_TYPE_U64))
+		field->number = attribute;
+	else if (type == TBV_ATTR_NAME && !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+		field->name = mnl_attr_get_str(attribute);
+	else if (type == TBV_ATTR_TEXT && !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+		field->text = mnl_attr_get_str(attribute);
+	return MNL_CB_OK;
+}
+
+static int take_field(const struct nlattr *attribute, void *record)
+{
+	struct field field = { 0 };
+
+	if (mnl_attr_get_type(attribute) != TBV_ATTR_FIELD)
+		return MNL_CB_OK;
+
+	mnl_attr_parse_nested(attribute, take_part, &field);
+	if (field.name && field.text)
+		put_text(record, field.name, field.text);
+	else if (field.name && field.number)
+		put(record, field.name, json_object_new_uint64(mnl_attr_get_u64(field.number)));
+	return MNL_CB_OK;
+}
+
+static int take_attribute(const struct nlattr *attribute, void *record)
+{
+	struct json_object *rails = member(record, "rails");
+
+	if (mnl_attr_get_type(attribute) != TBV_ATTR_RAIL)
+		return take_field(attribute, record);
+
+	if (!rails)
+		rails = put(record, "rails", new_list());
+	return mnl_attr_parse_nested(attribute, take_field, append(rails, new_record()));
+}
+
+static int take_record(const struct nlmsghdr *message, void *record)
+{
+	return mnl_attr_parse(message, sizeof(struct genlmsghdr), take_attribute, record);
+}
+
+static int take_item(const struct nlmsghdr *message, void *list)
+{
+	return take_record(message, append(list, new_record()));
+}
+
+static struct json_object *ask(enum tbv_command command, int flags, mnl_cb_t take,
+			       struct json_object *answer)
+{
+	struct request request;
+	int error;
+
+	begin_command(&request, command, flags);
+	error = exchange(&request, take, answer);
+	if (error)
+		fail("cannot read the module's state: %s", strerror(error));
+	return answer;
+}
+
+struct json_object *module_device(void)
+{
+	return ask(TBV_CMD_GET_DEVICE, NLM_F_ACK, take_record, new_record());
+}
+
+struct json_object *module_peers(void)
+{
+	return ask(TBV_CMD_GET_PEERS, NLM_F_DUMP, take_item, new_list());
+}
+
+struct json_object *module_cables(void)
+{
+	return ask(TBV_CMD_GET_CABLES, NLM_F_DUMP, take_item, new_list());
+}
+
+struct json_object *module_echo(const char *address, unsigned int size, unsigned int count,
+				unsigned int depth)
+{
+	struct json_object *result = new_record();
+	int retries = BUSY_RETRIES;
+	struct request request;
+	struct ether_addr mac;
+	int error;
+
+	if (!ether_aton_r(address, &mac))
+		fail("%s is no MAC address", address);
+
+	begin_command(&request, TBV_CMD_ECHO, NLM_F_ACK);
+	mnl_attr_put(&request.header, TBV_ATTR_ADDRESS, sizeof(mac), &mac);
+	mnl_attr_put_u32(&request.header, TBV_ATTR_ECHO_SIZE, size);
+	mnl_attr_put_u32(&request.header, TBV_ATTR_ECHO_COUNT, count);
+	mnl_attr_put_u32(&request.header, TBV_ATTR_ECHO_DEPTH, depth);
+
+	put_number(result, "size", size);
+	while ((error = exchange(&request, take_record, result)) == EBUSY && retries--)
+		usleep(BUSY_PAUSE_US);
+	if (!error)
+		return result;
+	if (error == EBUSY)
+		fail("another program keeps sending echoes; try again when it has ended");
+	if (error != EHOSTUNREACH)
+		fail("cannot send echoes: %s", strerror(error));
+	json_object_put(result);
+	return NULL;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* tbverbs watch */
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "commands.h"
+#include "fields.h"
+#include "snapshot.h"
+
+#define ROW "%-12s %-7s %12s %12s %6s %10s %7s %8s %8s\n"
+#define ROWS_UNDER_HEADING 20
+
+static long long bits_per_second(long long bytes, struct json_object *change)
+{
+	return (long long)(8e6 * bytes / (number(change, "interval_us") ?: 1));
+}
+
+static struct json_object *sample_of(struct json_object *change, struct json_object *peer)
+{
+	struct json_object *sample = new_record();
+
+	share(sample, change, "time_us");
+	share(sample, change, "interval_us");
+	share(sample, peer, "name");
+	share(sample, peer, "state");
+	put_number(sample, "tx_bits_per_s",
+		   bits_per_second(sum_of_rails(peer, "rail_tx_bytes"), change));
+	put_number(sample, "rx_bits_per_s",
+		   bits_per_second(sum_of_rails(peer, "rail_rx_bytes"), change));
+	put_number(sample, "verbs_bytes",
+		   number(peer, "verbs_tx_bytes") + number(peer, "verbs_rx_bytes"));
+	put_number(sample, "ip_bytes", number(peer, "ip_tx_bytes") + number(peer, "ip_rx_bytes"));
+	share(sample, peer, "round_trip_ns");
+	share(sample, peer, "rx_frames");
+	share(sample, peer, "rx_missing");
+	share(sample, peer, "retransmits");
+	share(sample, peer, "rx_rescued");
+	return sample;
+}
+
+static struct phrase percent(long long part, long long rest, int decimals)
+{
+	struct phrase phrase = { "-" };
+
+	if (part + rest)
+		snprintf(phrase.text, sizeof(phrase.text), "%.*f%%", decimals,
+			 100.0 * part / (part + rest));
+	return phrase;
+}
+
+static void print_row(struct json_object *sample)
+{
+	static unsigned int rows;
+
+	if (rows++ % ROWS_UNDER_HEADING == 0)
+		printf(ROW, "peer", "state", "sent", "received", "verbs", "round trip", "loss",
+		       "resends", "rescues");
+	printf("%-12s %-7s %12s %12s %6s %10s %7s %8lld %8lld\n", text(sample, "name"),
+	       text(sample, "state"), bit_rate(number(sample, "tx_bits_per_s")).text,
+	       bit_rate(number(sample, "rx_bits_per_s")).text,
+	       percent(number(sample, "verbs_bytes"), number(sample, "ip_bytes"), 0).text,
+	       duration(number(sample, "round_trip_ns")).text,
+	       percent(number(sample, "rx_missing"), number(sample, "rx_frames"), 2).text,
+	       number(sample, "retransmits"), number(sample, "rx_rescued"));
+}
+
+static void print_change(struct json_object *before, struct json_object *after, bool json)
+{
+	struct json_object *change = snapshot_difference(before, after);
+	struct json_object *peers = member(change, "peers");
+	bool any = false;
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *peer = item(peers, i), *sample;
+
+		if (is_idle_loopback(peer))
+			continue;
+
+		any = true;
+		sample = sample_of(change, peer);
+		if (json)
+			print_json_line(sample);
+		else
+			print_row(sample);
+		json_object_put(sample);
+	}
+	if (!any && !json)
+		puts("no peer");
+	json_object_put(change);
+}
+
+enum exit_status run_watch(const struct options *options)
+{
+	long long ns = (long long)((options->interval > 0 ? options->interval : 1) * 1e9);
+	struct timespec pause = { ns / 1000000000, ns % 1000000000 };
+	struct json_object *before = snapshot_take();
+
+	for (long done = 0; !options->count || done < options->count; done++) {
+		struct json_object *after;
+
+		nanosleep(&pause, NULL);
+		after = snapshot_take();
+		/* A reload starts the counters again. */
+		if (!strcmp(snapshot_host_id(before), snapshot_host_id(after)))
+			print_change(before, after, options->json);
+		json_object_put(before);
+		before = after;
+		if (fflush(stdout))
+			break;
+	}
+	json_object_put(before);
+	return EXIT_FINE;
+}
