@@ -162,5 +162,3 @@ void tbv_verbs_exit(void)
 	tbv_port_exit();
 	tbv_events_exit();
 }
-
-MODULE_SOFTDEP("pre: ib_uverbs");
