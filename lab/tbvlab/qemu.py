@@ -65,6 +65,7 @@ def _controllers(shape: Shape, host: str) -> list[str]:
 def command(shape: Shape, kernel: Kernel, host: str) -> list[str]:
     layers = [root.base(), *map(root.layer, shape.package_sets)]
     identity = f"lab_host={host} lab_machine_id={machine_id(host)} lab_layers={len(layers) - 1}"
+    identity += f" lab_systemd={shape.systemd:d}"
     words = [*_program(), *_accelerator(), "-nodefaults", "-no-user-config", "-nic", "none"]
     words += ["-display", "none", "-smp", str(shape.cpus)]
     words += ["-M", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off"]

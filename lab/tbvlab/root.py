@@ -54,12 +54,12 @@ def _host_apt_options() -> list[str]:
     return [f"--aptopt={line}" for line in subprocess.check_output(query, text=True).splitlines()]
 
 
-def bootstrap(title: str, options: Sequence[str], target: Path) -> None:
+def bootstrap(title: str, options: Sequence[str], target: Path, suite: str = SUITE) -> None:
     """Fill the target from Debian's packages. Going through tar leaves the files ours."""
     host.require("mmdebstrap", "tar", *(["newuidmap"] if os.geteuid() else []))
     host.install(["debian-archive-keyring"])
     make = ["env", "INITRD=No", "mmdebstrap", "--verbose", "--architectures=amd64"]
-    make += [f"--keyring={KEYRING}", *_host_apt_options(), *options, SUITE, "-", *_host_mirror()]
+    make += [f"--keyring={KEYRING}", *_host_apt_options(), *options, suite, "-", *_host_mirror()]
     unpack = ["tar", "-x", "--no-same-owner", "--exclude=./dev/*", "-C", str(target)]
     pipeline = ["bash", "-o", "pipefail", "-c", f"{shlex.join(make)} | {shlex.join(unpack)}"]
     steps.run(title, pipeline, paths.LOGS / "mmdebstrap.log")

@@ -28,6 +28,7 @@ class Shape:
     memory: int = 2048  # MiB
     driver: bool = True
     package_sets: tuple[str, ...] = ()
+    systemd: bool = False  # Boot it and udev. The `lab` fixture cannot tidy such a guest.
 
     def __post_init__(self) -> None:
         for pair in self.cables.split(","):
