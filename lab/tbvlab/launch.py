@@ -51,7 +51,8 @@ def _spawn(commands: str, lock: int) -> "subprocess.Popen[str]":
             stderr=errors,
             text=True,
             pass_fds=[lock],
-            start_new_session=True,
+            # Not a session: the scheduler would weigh that against `nice` jobs as an equal.
+            process_group=0,
         )
     assert supervisor.stdout
     print(commands, file=supervisor.stdin, flush=True)
