@@ -146,6 +146,7 @@ void tbv_abi_write_wc(void *entry, const struct ib_wc *wc)
 		.qp_num = wc->qp->qp_num,
 		.src_qp = wc->src_qp,
 		.wc_flags = flags,
+		.sl = wc->sl,
 		.port_num = wc->port_num,
 	};
 }

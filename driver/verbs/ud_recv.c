@@ -17,6 +17,10 @@
 #define HEADER_SIZE sizeof(union rdma_network_hdr)
 #define ROCE_OVERHEAD (sizeof(struct udphdr) + IB_BTH_BYTES + IB_DETH_BYTES + IB_ICRC_BYTES)
 
+/* RoCE has no service level. UCX expects the packet's type there, as mlx5 reports it. */
+#define PACKET_TYPE_IPV6 1
+#define PACKET_TYPE_IPV4 2
+
 static_assert(sizeof(struct ipv6hdr) == HEADER_SIZE);
 
 union network_header {
@@ -74,6 +78,9 @@ static void complete_message(struct tbv_verbs_qp *qp, const struct tbv_recv *rec
 		.network_hdr_type = network,
 	};
 
+	/* The kernel's CM would answer on this level. */
+	if (qp->user)
+		wc.sl = network == RDMA_NETWORK_IPV4 ? PACKET_TYPE_IPV4 : PACKET_TYPE_IPV6;
 	memcpy(wc.smac, arrival->source_mac, ETH_ALEN);
 	if (ud->flags & TBV_UD_IMMEDIATE) {
 		wc.wc_flags |= IB_WC_WITH_IMM;
