@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, host, paths, steps
+from . import cache, conda, host, paths, steps
 from .errors import LabError
 
 SUITE = "trixie"
@@ -29,8 +29,8 @@ LEAN = [
 ]
 
 
-def _packages(name: str) -> list[str]:
-    lines = (PACKAGE_LISTS / f"{name}.list").read_text(encoding="utf-8-sig").splitlines()
+def _packages(name: str, suffix: str = ".list") -> list[str]:
+    lines = (PACKAGE_LISTS / f"{name}{suffix}").read_text(encoding="utf-8-sig").splitlines()
     return sorted({word for line in lines for word in line.partition("#")[0].split()})
 
 
@@ -89,9 +89,11 @@ def base() -> Path:
 
 def layer(name: str) -> Path:
     """An optional set of packages, as a tree that the guests lay over the root."""
-    known = sorted({path.stem for path in PACKAGE_LISTS.glob("*.list")} - {"base", "backports"})
+    known = sorted({path.stem for path in PACKAGE_LISTS.iterdir()} - {"base", "backports"})
     if name not in known:
         raise LabError(f"no package set is called {name!r}; there are: {', '.join(known)}")
+    if (PACKAGE_LISTS / f"{name}.conda").exists():
+        return conda.layer(name, _packages(name, ".conda"))
     options = [*LEAN, f"--include={','.join(_packages(name))}"]
     return _cached(f"with-{name}", f"adding the package set {name} (once)", options)
 
