@@ -6,8 +6,9 @@ VERSION := $(file <../VERSION)
 
 LIBRARIES := libibverbs libmnl json-c
 CFLAGS ?= -O2 -g
-# Callbacks have parameters that their libraries choose.
-WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
+# An install clears this, so that a newer compiler's warning does not stop it.
+WERROR := -Werror
+WARNINGS := -Wall -Wextra $(WERROR)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I../include $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c)))
 

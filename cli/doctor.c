@@ -96,10 +96,9 @@ static void judge_unanswered(struct json_object *findings, const char *host,
 				      "frames arrive the other way, but none answers ours");
 	else if (number(peer, "tx_frames") || rails_in_state(peer, "probing") ||
 		 text_is(peer, "state", "up"))
-		report_dead_direction(
-			findings, name, host,
-			"no frame arrived intact in two seconds, so the other direction "
-			"is untested");
+		report_dead_direction(findings, name, host,
+				      "no frame arrived intact in two seconds, "
+				      "so the other direction is untested");
 	else
 		judge_silence(findings, host, peer);
 }

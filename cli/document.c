@@ -78,8 +78,9 @@ static struct json_object *parse(const char *source, const char *path)
 	return document;
 }
 
-static int check_range(struct json_object *value, int flags, struct json_object *parent,
-		       const char *name, size_t *index, void *path)
+static int check_range(struct json_object *value, UNUSED int flags,
+		       UNUSED struct json_object *parent, const char *name, UNUSED size_t *index,
+		       void *path)
 {
 	struct json_object *label;
 

@@ -57,8 +57,8 @@ static struct end *end_for(struct end *ends, struct json_object *snapshot, const
 		    !strcmp(snapshot_host_id(end->after), snapshot_host_id(snapshot)))
 			return end;
 		if (same_machine(end->after, snapshot))
-			fail("%s reloaded the module or rebooted between %s and %s, which reset its "
-			     "counters",
+			fail("%s reloaded the module or rebooted between %s and %s, "
+			     "which reset its counters",
 			     host_of(end), end->path, path);
 	}
 	fail("%s is from a third host, %s; give the two ends of one link", path,
@@ -121,11 +121,10 @@ static void note_earlier_links(struct json_object *result, const struct end *one
 	if (number(view_of(one, other), "binds") <= number(view_of(other, one), "binds"))
 		return;
 
-	finding = add_finding(
-		member(result, "findings"), NOTE, "earlier-links",
-		"%s also counts links from before %s loaded the module, so the two ends "
-		"need not balance.",
-		host_of(one), host_of(other));
+	finding = add_finding(member(result, "findings"), NOTE, "earlier-links",
+			      "%s also counts links from before %s loaded the module, "
+			      "so the two ends need not balance.",
+			      host_of(one), host_of(other));
 	set_fix(finding,
 		"Take a snapshot on both hosts before a run and after it, and give all four.");
 }
@@ -133,7 +132,7 @@ static void note_earlier_links(struct json_object *result, const struct end *one
 static void explain_both_ends(struct json_object *result, const struct end *ends)
 {
 	if (!ends[0].before != !ends[1].before)
-		fail("there are two snapshots of %s but one of %s; give one of each, or two of each",
+		fail("there are two snapshots of %s but one of %s; give as many of each",
 		     host_of(&ends[!ends[0].before]), host_of(&ends[!ends[1].before]));
 
 	explain_direction(result, &ends[0], &ends[1]);

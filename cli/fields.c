@@ -103,8 +103,8 @@ void share(struct json_object *to, struct json_object *from, const char *name)
 		put(to, name, json_object_get(member(from, name)));
 }
 
-static int scrub(struct json_object *value, int flags, struct json_object *parent, const char *name,
-		 size_t *index, void *data)
+static int scrub(struct json_object *value, UNUSED int flags, UNUSED struct json_object *parent,
+		 UNUSED const char *name, UNUSED size_t *index, UNUSED void *data)
 {
 	char *copy;
 

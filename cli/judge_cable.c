@@ -51,18 +51,16 @@ static void judge_taken_rings(struct json_object *findings, struct json_object *
 
 	/* A controller with many rings gives all that a cable can use, whoever else has some. */
 	if (taken && offered + taken >= number(cable, "ring_pairs"))
-		finding = add_finding(
-			findings, offered ? WARNING : ERROR, "rings-taken",
-			"Another driver holds %lld of the controller's %s, which leaves "
-			"cable %s with %s.",
-			taken, counted(number(cable, "ring_pairs"), "ring pair").text,
-			text(cable, "name"), counted(offered, "rail").text);
+		finding = add_finding(findings, offered ? WARNING : ERROR, "rings-taken",
+				      "Another driver holds %lld of the controller's %s, "
+				      "which leaves cable %s with %s.",
+				      taken, counted(number(cable, "ring_pairs"), "ring pair").text,
+				      text(cable, "name"), counted(offered, "rail").text);
 	else if (number(cable, "ring_left_for_net"))
-		finding = add_finding(
-			findings, WARNING, "rings-taken",
-			"A ring pair is kept for thunderbolt-net, which leaves cable %s "
-			"with %s.",
-			text(cable, "name"), counted(offered, "rail").text);
+		finding = add_finding(findings, WARNING, "rings-taken",
+				      "A ring pair is kept for thunderbolt-net, "
+				      "which leaves cable %s with %s.",
+				      text(cable, "name"), counted(offered, "rail").text);
 	else
 		return;
 	set_fix(finding, "Unless you are logged in over it, run `sudo rmmod thunderbolt_net` and "

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What can be wrong on this host alone. */
+#include <string.h>
+
 #include "fields.h"
 #include "judge.h"
 
+#define OLDEST_KERNEL "6.12"
 #define ENOUGH_LOCKED_MIB 1024
 #define MTU_FOR_4096 4200
 
@@ -14,6 +17,12 @@ static void judge_missing_module(struct json_object *findings, struct json_objec
 		finding = add_finding(findings, ERROR, "module-unreachable",
 				      "The module is loaded, but not in this network namespace.");
 		set_fix(finding, "Run on the host, or give the container host networking.");
+	} else if (strverscmp(text(host, "kernel"), OLDEST_KERNEL) < 0) {
+		finding = add_finding(findings, ERROR, "kernel-too-old",
+				      "thunderbolt_ibverbs needs Linux %s or later, not %s.",
+				      OLDEST_KERNEL, text(host, "kernel"));
+		set_fix(finding, "Boot a newer kernel, with its headers installed. Look in "
+				 "backports on Debian, and for the HWE kernel on Ubuntu.");
 	} else if (!number(host, "module_installed")) {
 		finding = add_finding(findings, ERROR, "module-not-installed",
 				      "thunderbolt_ibverbs is not installed for kernel %s.",

@@ -92,12 +92,12 @@ void judge_loss(struct json_object *findings, const char *host, struct json_obje
 
 	if (notable(resent, number(peer, "tx_frames")) ||
 	    notable(missing, number(peer, "rx_frames"))) {
-		finding = add_finding(
-			findings, severity, "lossy-cable",
-			"The cable to %s loses frames: %s resent %lld of %lld, and missed "
-			"%lld while it took %lld (%lld damaged).",
-			text(peer, "name"), host, resent, number(peer, "tx_data_frames"), missing,
-			number(peer, "rx_frames"), number(peer, "rx_crc_errors"));
+		finding = add_finding(findings, severity, "lossy-cable",
+				      "The cable to %s loses frames: %s resent %lld of %lld, "
+				      "and missed %lld while it took %lld (%lld damaged).",
+				      text(peer, "name"), host, resent,
+				      number(peer, "tx_data_frames"), missing,
+				      number(peer, "rx_frames"), number(peer, "rx_crc_errors"));
 		set_fix(finding, "No data is lost, but each costs a round trip. Reseat the cable, "
 				 "then try another cable or port.");
 	}
@@ -118,10 +118,11 @@ void judge_waiting(struct json_object *findings, const char *host, struct json_o
 		set_fix(finding, "If this lasts, the program on %s has stopped receiving.", host);
 	}
 	if (number(peer, "refused_qps") || number(peer, "creditless_qps")) {
-		finding = add_finding(
-			findings, severity, "sender-blocked",
-			"On %s, %lld RC and %lld UC queue pairs wait for %s to accept more.", host,
-			number(peer, "refused_qps"), number(peer, "creditless_qps"), name);
+		finding = add_finding(findings, severity, "sender-blocked",
+				      "On %s, %lld RC and %lld UC queue pairs wait "
+				      "for %s to accept more.",
+				      host, number(peer, "refused_qps"),
+				      number(peer, "creditless_qps"), name);
 		set_fix(finding, "If this lasts, the program on %s has stopped receiving.", name);
 	}
 }

@@ -18,7 +18,7 @@ struct command {
 	enum exit_status (*run)(const struct options *options);
 };
 
-static enum exit_status run_counters(const struct options *options)
+static enum exit_status run_counters(UNUSED const struct options *options)
 {
 	struct json_object *snapshot = snapshot_take();
 

@@ -42,7 +42,7 @@ static void begin(struct request *request, int family, int command, int flags)
 /* Gives 0 or an errno. */
 static int exchange(const struct request *request, mnl_cb_t take, void *data)
 {
-	static _Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
+	static char buffer[BUFFER_SIZE] __attribute__((aligned(MNL_ALIGNTO)));
 	struct mnl_socket *socket = mnl_socket_open(NETLINK_GENERIC);
 	ssize_t result;
 	int error;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define UNUSED __attribute__((unused))
 
 enum exit_status {
 	EXIT_FINE,

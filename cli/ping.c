@@ -66,9 +66,9 @@ static void print_measurement(struct json_object *result)
 		printf("  bandwidth    %s each way at once, on %s\n",
 		       bit_rate(echo_rate(bulk)).text,
 		       counted(number(result, "rails_up"), "rail").text);
-	printf("  data check   %lld of %lld echoes answered, %lld bytes compared, %lld echoes wrong\n",
-	       number(result, "received"), number(result, "sent"), number(result, "bytes_compared"),
-	       number(result, "corrupt"));
+	printf("  data check   %lld of %lld echoes answered, %lld wrong, %lld bytes compared\n",
+	       number(result, "received"), number(result, "sent"), number(result, "corrupt"),
+	       number(result, "bytes_compared"));
 	print_findings(member(result, "findings"));
 }
 

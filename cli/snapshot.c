@@ -30,6 +30,7 @@ static const char *const peer_levels[] = {
 static const char *const rail_counters[] = {
 	"rail_tx_frames", "rail_tx_bytes", "rail_rx_frames", "rail_rx_bytes", NULL
 };
+
 /* clang-format on */
 
 static long long nanoseconds(clockid_t clock)
@@ -43,7 +44,7 @@ static long long nanoseconds(clockid_t clock)
 struct json_object *snapshot_take(void)
 {
 	struct json_object *snapshot = new_record();
-	struct json_object *device;
+	struct json_object *device, *peers;
 	char netdev[IF_NAMESIZE];
 	struct utsname system;
 
@@ -58,7 +59,10 @@ struct json_object *snapshot_take(void)
 
 	device = put(snapshot, "device", module_device());
 	put_text(device, "netdev", if_indextoname(number(device, "ifindex"), netdev) ?: "");
-	put(snapshot, "peers", module_peers());
+	peers = put(snapshot, "peers", module_peers());
+	/* The module lists it first. Its name proves nothing, since a peer chooses its own. */
+	for (size_t i = 0; i < length(peers); i++)
+		put_flag(item(peers, i), "loopback", i == 0);
 	put(snapshot, "cables", module_cables());
 	make_printable(snapshot);
 	return snapshot;
@@ -114,7 +118,7 @@ const char *snapshot_host_id(struct json_object *snapshot)
 
 bool is_loopback(struct json_object *peer)
 {
-	return text_is(peer, "name", "(loopback)");
+	return number(peer, "loopback");
 }
 
 bool is_idle_loopback(struct json_object *peer)
@@ -145,8 +149,8 @@ static void subtract(struct json_object *record, struct json_object *earlier,
 		long long before = number(earlier, *names), after = number(record, *names);
 
 		if (after < before)
-			fail("%s fell from %lld to %lld; counters only rise, so a snapshot was changed",
-			     *names, before, after);
+			fail("%s fell from %lld to %lld; a snapshot must have been edited", *names,
+			     before, after);
 		put_number(record, *names, after - before);
 	}
 }
