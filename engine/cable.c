@@ -28,12 +28,12 @@ void tbv_cable_init(struct tbv_cable *cable, const struct tbv_host *host, const 
 	memcpy(cable->local_router, local_router, TBV_ROUTER_ID_SIZE);
 	memcpy(cable->remote_router, remote_router, TBV_ROUTER_ID_SIZE);
 	cable->serial = tbv_env_random();
-	speak_soon(cable);
+	tbv_cable_announce(cable);
 }
 
 void tbv_cable_announce(struct tbv_cable *cable)
 {
-	cable->serial++;
+	cable->serial = cable->serial + 1 ?: 1;
 	speak_soon(cable);
 }
 
@@ -178,16 +178,37 @@ static void shake_hands(struct tbv_cable *cable, const struct tbv_hello *hello, 
 	}
 }
 
+/*
+ * A serial that runs backwards is a late copy, or a far end that has set the
+ * cable up afresh. Only the second can echo a serial that we choose now.
+ */
+static bool may_be_late(struct tbv_cable *cable, const struct tbv_hello *hello)
+{
+	if (hello->host_id != cable->remote.host_id ||
+	    !tbv_before(hello->serial, cable->remote.serial))
+		return false;
+	if (!cable->doubted_at) {
+		tbv_cable_announce(cable);
+		cable->doubted_at = cable->serial;
+	}
+	return !hello->heard ||
+	       hello->heard - cable->doubted_at > cable->serial - cable->doubted_at;
+}
+
 void tbv_cable_hear(struct tbv_cable *cable, const struct tbv_hello *hello, u64 now)
 {
 	struct tbv_peer *peer = cable->peer;
 
-	/* A new load, or an old packet: either way, make the far end speak again. */
-	if (hello->host_id != cable->remote.host_id ||
-	    tbv_before(hello->serial, cable->remote.serial))
-		tbv_cable_announce(cable);
+	cable->heard = hello->serial;
 	if (hello->flags & TBV_HELLO_ANSWER)
 		cable->answer_due = true;
+	if (may_be_late(cable, hello))
+		return;
+
+	/* A new load, or a packet from an old one: either way, make the far end speak again. */
+	if (hello->host_id != cable->remote.host_id)
+		tbv_cable_announce(cable);
+	cable->doubted_at = 0;
 	cable->remote = *hello;
 	cable->problem = find_problem(cable);
 
@@ -228,7 +249,7 @@ static void state_settings(const struct tbv_cable *cable, struct tbv_hello *hell
 	memcpy(hello->to_router, cable->remote_router, TBV_ROUTER_ID_SIZE);
 	memcpy(hello->name, host->name, TBV_NAME_SIZE);
 	hello->serial = cable->serial;
-	hello->heard = cable->remote.serial;
+	hello->heard = cable->heard;
 	hello->window = host->window;
 	memcpy(hello->mac, host->mac, ETH_ALEN);
 	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++) {

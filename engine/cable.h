@@ -69,7 +69,9 @@ struct tbv_cable {
 	struct tbv_hello remote; /* the latest; its host_id is 0 before the first */
 	enum tbv_cable_problem problem;
 
-	u32 serial;
+	u32 serial; /* never 0, which a HELLO echoes until it has heard one */
+	u32 heard; /* the serial of the last HELLO to arrive, believed or not */
+	u32 doubted_at; /* our first serial since one came that looked old, or 0 */
 	bool answer_due;
 	u64 offer_to; /* an incarnation that asked for one of ours */
 	u64 refused_ours; /* a pair to refuse */

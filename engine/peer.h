@@ -130,6 +130,7 @@ struct tbv_receiver {
 /* What we owe a remote QP. It outlives the local QP that it speaks for. */
 struct tbv_reply {
 	struct list_head node;
+	u32 bind; /* the link that it belongs to, by the count of binds */
 	u32 remote;
 	u32 local;
 	u32 number;

@@ -17,16 +17,20 @@ static void dequeue(struct tbv_reply *reply)
 	reply->verdict = TBV_VERDICT_NONE;
 }
 
-/* A record from a later life of the remote slot makes whatever was owed to it stale. */
+/*
+ * A record from a later life of the remote slot makes whatever was owed to it
+ * stale. A peer that has restarted uses the same QP numbers and reset counts again.
+ */
 struct tbv_reply *tbv_reply_for_record(struct tbv_peer *peer, const struct tbv_record *record)
 {
 	struct tbv_reply *reply = &peer->replies[record->source % TBV_MAX_QPS];
 
 	if (reply->remote == record->source && reply->local == record->dest &&
-	    reply->epoch == record->epoch)
+	    reply->epoch == record->epoch && reply->bind == (u32)peer->counters.binds)
 		return reply;
 
 	dequeue(reply);
+	reply->bind = peer->counters.binds;
 	reply->remote = record->source;
 	reply->local = record->dest;
 	reply->epoch = record->epoch;

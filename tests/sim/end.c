@@ -44,7 +44,8 @@ struct end *end_reuse(struct link *link, struct tbv_qp *qp)
 	end->link_ends = link->ends + link->far->ends;
 	end->number = qp->number;
 	end->reliable = qp->reliable;
-	end->first_number = tbv_env_random() & 0xffffff;
+	/* As on InfiniBand, only the numbers tell a QP's old messages from its new ones. */
+	end->first_number = qp->reused ? random_bits() : tbv_env_random();
 	end->max_length = TBV_MAX_MESSAGE;
 	end->receives = ALWAYS_READY;
 	qp->attr = (struct tbv_qp_attr){

@@ -166,6 +166,7 @@ void host_load(struct host *host)
 		if (link->host != host)
 			continue;
 		TBV_PEER_COUNTERS(KEEP_COUNTER)
+		link->ends++;
 		memset(link->peer, 0, sizeof(*link->peer));
 		memset(link->tx_frames, 0, sizeof(link->tx_frames));
 		memset(link->rx_frames, 0, sizeof(link->rx_frames));

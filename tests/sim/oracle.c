@@ -140,6 +140,11 @@ bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
 	return true;
 }
 
+static bool has_stopped(const struct end *end)
+{
+	return !end->qp || end->qp->state == TBV_QP_ERROR || end->qp->state == TBV_QP_RESET;
+}
+
 static void judge_failed_receive(struct end *end, const struct area *area, enum tbv_status status)
 {
 	check(end_is_excused(end), "qp=%u: a receive fails with %u for no reason", end->number,
@@ -148,7 +153,7 @@ static void judge_failed_receive(struct end *end, const struct area *area, enum 
 		return;
 	end->link->tally.work_errors++;
 	if (status == TBV_REM_ABORT_ERR)
-		check_true(end->reliable && (!end->partner->qp || end->partner->qp->state == TBV_QP_ERROR));
+		check_true(end->reliable && has_stopped(end->partner));
 	else if (status == TBV_LOC_ACCESS_ERR)
 		check_equal(area->flaw, FLAW_INVALIDATE);
 	else if (status == TBV_LOC_LEN_ERR)

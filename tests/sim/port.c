@@ -155,6 +155,8 @@ static void unplug(struct port *port)
 	port->plugged = false;
 	port->unplugs++;
 	port_close(port);
+	for (unsigned int i = 0; i < port->ring_count; i++)
+		ring_cut_wire(&port->rings[i]);
 }
 
 void cable_unplug(struct port *port)

@@ -101,6 +101,18 @@ static void arrives(struct timer *timer)
 	arm_arrival(ring);
 }
 
+void ring_cut_wire(struct ring *ring)
+{
+	struct packet *packet, *next;
+
+	list_for_each_entry_safe(packet, next, &ring->wire, node) {
+		lose(ring, packet->page, "unplugged");
+		page_give(packet->page);
+		list_move(&packet->node, &world.spare_packets);
+	}
+	timer_arm(&ring->arrive, NEVER);
+}
+
 static bool cable_loses(struct ring *ring, const struct tbv_frame *frame)
 {
 	const struct tbv_wire_frame *header = (const void *)frame->data;

@@ -212,6 +212,7 @@ void port_close(struct port *port);
 void ring_init(struct ring *ring, struct link *link, struct ring *far);
 void ring_start(struct ring *ring, struct tbv_rail *rail);
 void ring_stop(struct ring *ring);
+void ring_cut_wire(struct ring *ring);
 void ring_post(struct ring *ring, struct tbv_frame *frame);
 void ring_resume(struct ring *ring);
 void ring_refill(struct ring *ring);
