@@ -2,6 +2,7 @@
 #include "rdma.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -12,11 +13,13 @@
 
 void device_open(struct device *device)
 {
-	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_device **list = ibv_get_device_list(NULL), **ours = list;
 
-	if (!list || !list[0])
-		fail("there is no RDMA device");
-	device->context = ibv_open_device(list[0]);
+	while (ours && *ours && strcmp(ibv_get_device_name(*ours), "tbv0"))
+		ours++;
+	if (!ours || !*ours)
+		fail("there is no RDMA device called tbv0");
+	device->context = ibv_open_device(*ours);
 	CHECK(device->context);
 	ibv_free_device_list(list);
 	device->pd = ibv_alloc_pd(device->context);
