@@ -2,8 +2,8 @@
 #include "rdma.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "check.h"
