@@ -36,6 +36,7 @@ struct tbv_frame {
 struct tbv_span {
 	struct tbv_region *region;
 	u64 offset;
+	bool revocable; /* a request may invalidate its key, so it is copied under the lock */
 };
 
 struct tbv_copy {

@@ -60,14 +60,14 @@ static void write_ending(struct tbv_span span, const u8 *bytes, u32 length)
 static bool transfer_range(const struct tbv_step *step, const struct tbv_transfer *transfer,
 			   const struct tbv_sge *range, u8 *bytes)
 {
-	struct tbv_span span;
+	struct tbv_span span = {};
 
 	if (!tbv_env_resolve(transfer->qp, range, transfer->access, &span))
 		return false;
 
 	if (transfer->last) {
 		write_ending(span, bytes, range->length);
-	} else if (deferrable(step, range->length)) {
+	} else if (!span.revocable && deferrable(step, range->length)) {
 		struct tbv_copy copy = {
 			.span = span,
 			.qp = transfer->qp,
@@ -143,7 +143,7 @@ void tbv_transfer_datagram(const struct tbv_step *step, const struct tbv_record 
 
 bool tbv_range_allowed(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access)
 {
-	struct tbv_span span;
+	struct tbv_span span = {};
 
 	if (!tbv_env_resolve(qp, range, access, &span))
 		return false;

@@ -137,13 +137,14 @@ bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 
 	batch->copy_count = 0;
 	INIT_LIST_HEAD(&batch->datagrams);
-	while (batch->copy_count < TBV_BATCH_FRAMES) {
+	/* Counting frames bounds the time under the lock, even if no copy can leave it. */
+	for (unsigned int i = 0; i < TBV_BATCH_FRAMES; i++) {
 		step.frame = receiver->window[receiver->next % TBV_MAX_WINDOW];
 		if (!step.frame || !deliver_frame(&step))
-			break;
+			return batch->copy_count || !list_empty(&batch->datagrams);
 		tbv_receiver_advance(peer, now);
 	}
-	return batch->copy_count || !list_empty(&batch->datagrams);
+	return true;
 }
 
 void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch)

@@ -17,7 +17,7 @@ void tbv_env_peer_changed(struct tbv_peer *peer);
 
 /*
  * Checks the key, protection domain, bounds and rights, and holds the region.
- * Any right but the two local ones makes it a remote key.
+ * Any right but the two local ones makes it a remote key. The span starts zeroed.
  */
 bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access,
 		     struct tbv_span *span);

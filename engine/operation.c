@@ -33,7 +33,7 @@ static enum tbv_verdict run_atomic(struct tbv_qp *qp, const struct tbv_record *r
 	u8 opcode = record->message.opcode;
 	unsigned int access = opcode == TBV_OP_ATOMIC_WRITE ? TBV_ACCESS_REMOTE_WRITE :
 							      TBV_ACCESS_REMOTE_ATOMIC;
-	struct tbv_span span;
+	struct tbv_span span = {};
 	bool aligned;
 
 	if (!(qp->attr.access & access) || range->length != sizeof(u64) ||

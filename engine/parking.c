@@ -8,22 +8,27 @@
 static_assert(sizeof(struct tbv_parked) <= TBV_UC_MESSAGE_COST);
 static_assert(!(TBV_UC_WINDOW & (TBV_UC_WINDOW - 1)));
 
-static u32 before_wrap(u32 position, u32 length)
+static u32 offset_of(const struct tbv_parking *parking, u32 position)
 {
-	return min_t(u32, length, TBV_UC_WINDOW - position % TBV_UC_WINDOW);
+	return position & (parking->size - 1);
+}
+
+static u32 before_wrap(const struct tbv_parking *parking, u32 position, u32 length)
+{
+	return min(length, parking->size - offset_of(parking, position));
 }
 
 static void store(struct tbv_parking *parking, const void *from, u32 length)
 {
-	u32 first = before_wrap(parking->tail, length);
+	u32 first = before_wrap(parking, parking->tail, length);
 
-	memcpy(parking->bytes + parking->tail % TBV_UC_WINDOW, from, first);
+	memcpy(parking->bytes + offset_of(parking, parking->tail), from, first);
 	memcpy(parking->bytes, (const u8 *)from + first, length - first);
 }
 
 static bool has_room(const struct tbv_parking *parking, u32 length)
 {
-	return length <= TBV_UC_WINDOW - tbv_parking_used(parking);
+	return length <= parking->size - tbv_parking_used(parking);
 }
 
 bool tbv_parking_begin(struct tbv_parking *parking, const struct tbv_parked *parked)
@@ -55,9 +60,9 @@ void tbv_parking_cancel(struct tbv_parking *parking)
 
 void tbv_parking_peek(const struct tbv_parking *parking, struct tbv_parked *oldest)
 {
-	u32 first = before_wrap(parking->head, sizeof(*oldest));
+	u32 first = before_wrap(parking, parking->head, sizeof(*oldest));
 
-	memcpy(oldest, parking->bytes + parking->head % TBV_UC_WINDOW, first);
+	memcpy(oldest, parking->bytes + offset_of(parking, parking->head), first);
 	memcpy((u8 *)oldest + first, parking->bytes, sizeof(*oldest) - first);
 }
 
@@ -69,8 +74,8 @@ void tbv_parking_take(struct tbv_parking *parking, u8 *pieces[2], u32 lengths[2]
 	tbv_parking_peek(parking, &oldest);
 	parking->head += TBV_UC_MESSAGE_COST;
 	length = min(oldest.message.length, tbv_parking_used(parking));
-	pieces[0] = parking->bytes + parking->head % TBV_UC_WINDOW;
-	lengths[0] = before_wrap(parking->head, length);
+	pieces[0] = parking->bytes + offset_of(parking, parking->head);
+	lengths[0] = before_wrap(parking, parking->head, length);
 	pieces[1] = parking->bytes;
 	lengths[1] = length - lengths[0];
 	parking->head += length;

@@ -92,7 +92,9 @@ struct tbv_rail {
 struct tbv_round_trip {
 	u32 smoothed; /* ns; 0 before the first sample */
 	u32 deviation;
+	u32 unqueued; /* smoothed over the samples that no backlog of ours delayed */
 	u32 timed_seq;
+	u32 timed_behind; /* frames that were unacknowledged when it left */
 	u64 timed_at; /* 0 while no frame is being timed */
 };
 
@@ -217,9 +219,9 @@ u64 tbv_peer_deadline(const struct tbv_peer *peer);
 void tbv_peer_tick(struct tbv_peer *peer, u64 now);
 
 /*
- * Delivers frames in order. True if the batch has copies or datagrams; then
- * tbv_peer_delivered() must follow, and after it another call of this, since
- * other contexts may have left frames waiting behind the batch.
+ * Delivers up to TBV_BATCH_FRAMES frames in order. True if it did that many, or
+ * the batch has copies or datagrams; then tbv_peer_delivered() must follow, and
+ * after it another call of this, since frames may be waiting behind the batch.
  */
 bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now);
 void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch);

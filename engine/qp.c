@@ -60,6 +60,7 @@ bool tbv_qp_connect(struct tbv_qp *qp, struct tbv_peer *peer, const struct tbv_c
 	qp->responder.responses = to->responses;
 	qp->responder.capacity = to->response_count;
 	qp->parking.bytes = to->parking;
+	qp->parking.size = TBV_UC_WINDOW << to->parking_order;
 	peer->slots[qp->number % TBV_MAX_QPS].qp = qp;
 	peer->qp_count++;
 	if (qp->reused && !qp->reliable)

@@ -103,9 +103,10 @@ struct tbv_responder {
 	u64 finished_at; /* when the last message ended, until it is answered */
 };
 
-/* UC messages that found no receive: a ring of TBV_UC_WINDOW bytes. */
+/* UC messages that found no receive: a ring, whose size is the sender's window. */
 struct tbv_parking {
 	u8 *bytes;
+	u32 size;
 	u32 head;
 	u32 tail;
 	u32 last; /* where the newest message starts */
@@ -137,7 +138,8 @@ struct tbv_qp {
 struct tbv_connection {
 	u32 partner;
 	u32 first_number; /* the receive PSN */
-	u8 *parking; /* UC: TBV_UC_WINDOW bytes */
+	u8 *parking; /* UC: TBV_UC_WINDOW << parking_order bytes */
+	u8 parking_order; /* more room lets the partner send further ahead */
 	struct tbv_response *responses; /* RC */
 	u8 response_count; /* at most TBV_MAX_RD_ATOMIC */
 };

@@ -22,13 +22,14 @@
 #define KEEPALIVE NSEC_PER_SEC
 #define POLL_SPAN (16 * NSEC_PER_MSEC)
 #define MAX_BACKOFF 16
+#define BACKLOG 16 /* frames */
 #define MISSES_TO_STOP 8
 #define SILENCE_TO_STOP (2 * NSEC_PER_MSEC)
 
 /* Long enough for a program to answer, which takes about as long as the trip does. */
 u32 tbv_ack_delay(const struct tbv_peer *peer)
 {
-	return clamp_t(u64, 2ULL * peer->round_trip.smoothed, SHORTEST_ACK_DELAY,
+	return clamp_t(u64, 2ULL * peer->round_trip.unqueued, SHORTEST_ACK_DELAY,
 		       LONGEST_ACK_DELAY);
 }
 
@@ -41,7 +42,7 @@ static u64 probe_delay(const struct tbv_peer *peer)
 	return trip->smoothed + 4ULL * trip->deviation + tbv_ack_delay(peer);
 }
 
-static void sample_round_trip(struct tbv_peer *peer, u64 measured)
+static void sample_round_trip(struct tbv_peer *peer, u64 measured, bool queued)
 {
 	struct tbv_round_trip *trip = &peer->round_trip;
 	/* One pause of either host must not poison the estimate. */
@@ -51,11 +52,14 @@ static void sample_round_trip(struct tbv_peer *peer, u64 measured)
 
 	if (!trip->smoothed) {
 		trip->smoothed = sample;
+		trip->unqueued = sample;
 		trip->deviation = sample / 2;
 		return;
 	}
 	trip->deviation = (3 * trip->deviation + error) / 4;
 	trip->smoothed = (7 * trip->smoothed + sample) / 8;
+	if (!queued)
+		trip->unqueued = (7 * trip->unqueued + sample) / 8;
 }
 
 static u64 peer_timeout(const struct tbv_peer *peer)
@@ -302,13 +306,14 @@ void tbv_timers_ack_advanced(struct tbv_peer *peer, u16 ack_age, u64 now)
 	if (!trip->timed_at || !tbv_before(trip->timed_seq, peer->sender.acked))
 		return;
 	sample_round_trip(peer,
-			  tbv_elapsed(now, trip->timed_at + ((u64)ack_age << TBV_ACK_AGE_SHIFT)));
+			  tbv_elapsed(now, trip->timed_at + ((u64)ack_age << TBV_ACK_AGE_SHIFT)),
+			  trip->timed_behind + (peer->sender.acked - trip->timed_seq) > BACKLOG);
 	trip->timed_at = 0;
 }
 
 void tbv_timers_probe_answered(struct tbv_rail *rail, u64 sent_at, u64 now)
 {
-	sample_round_trip(rail->peer, tbv_elapsed(now, sent_at));
+	sample_round_trip(rail->peer, tbv_elapsed(now, sent_at), false);
 	/* An older probe says nothing about a rail that was stopped or opened since. */
 	if (rail->state == TBV_RAIL_PROBING && sent_at >= rail->silent_since)
 		tbv_rail_set_state(rail, TBV_RAIL_UP);

@@ -83,8 +83,13 @@ static struct tbv_rail *rail_for_report(struct tbv_peer *peer)
 
 static struct tbv_rail *rail_for_data(struct tbv_peer *peer)
 {
-	struct tbv_rail *rail, *best = NULL;
+	struct tbv_rail *rail = &peer->rails[peer->sender.data_rail];
+	struct tbv_rail *best = NULL;
 	u32 least = 0;
+
+	/* Its context comes back for more, and leaving a rail hides the loss of its last frame. */
+	if (rail->filling && takes_data(rail) && rail->posted < RAIL_STICKINESS)
+		return NULL;
 
 	tbv_for_each_rail(rail, peer) {
 		u32 load = rail->posted;
@@ -240,6 +245,7 @@ static void send_new_data(struct tbv_step *step, struct tbv_rail *rail)
 	frame->seq = peer->sender.next;
 	if (!peer->round_trip.timed_at) {
 		peer->round_trip.timed_seq = frame->seq;
+		peer->round_trip.timed_behind = frame->seq - peer->sender.acked;
 		peer->round_trip.timed_at = step->now;
 	}
 	peer->counters.tx_data_frames++;

@@ -36,7 +36,7 @@ static void grant(struct tbv_peer *peer, struct tbv_reply *reply, u32 limit, u8 
 
 static void return_credit(struct tbv_qp *qp, u8 verdict)
 {
-	u32 limit = qp->responder.expected - tbv_parking_used(&qp->parking) + TBV_UC_WINDOW;
+	u32 limit = qp->responder.expected - tbv_parking_used(&qp->parking) + qp->parking.size;
 	const struct tbv_arrival *arrival = &qp->arrival;
 	struct tbv_reply *reply = tbv_reply_for_qp(qp);
 

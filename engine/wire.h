@@ -28,7 +28,7 @@
 #define TBV_MAX_DATAGRAM BIT(17)
 #define TBV_UD_MTU 4096
 
-/* A UC sender may be this far ahead of the receives that it has claimed. */
+/* A UC sender may be this far ahead of the receives that it has claimed, until told more. */
 #define TBV_UC_WINDOW (128 * 1024)
 #define TBV_UC_MESSAGE_COST 64 /* charged to that window beside the payload */
 

@@ -18,6 +18,7 @@ void run_begin(const char *label, u64 seed)
 {
 	report_label(label);
 	arena_reset();
+	actor = "-";
 	timer_count = 0;
 	now = SECOND;
 	random_state = seed;

@@ -7,8 +7,8 @@
 
 #define ALL_RAILS (BIT(TBV_MAX_RAILS) - 1)
 
-#define for_each_ring(ring, link)                                      \
-	for (u32 at_ = 0; at_ < (link)->peer->rails_in_use; at_++)     \
+#define for_each_ring(ring, link)                                  \
+	for (u32 at_ = 0; at_ < (link)->peer->rails_in_use; at_++) \
 		for (struct ring *ring = (link)->rings[at_]; ring; ring = NULL)
 
 static u64 context_time(void)
@@ -16,12 +16,25 @@ static u64 context_time(void)
 	return world.physics.clock_lag ? now - below(world.physics.clock_lag) : now;
 }
 
+static u64 copy_time(const struct tbv_batch *batch)
+{
+	const struct physics *physics = &world.physics;
+	u64 bits = 0;
+
+	for (unsigned int i = 0; i < batch->copy_count; i++) {
+		check(!batch->copies[i].span.revocable, "a revocable key is used without the lock");
+		bits += 8 * batch->copies[i].length;
+	}
+	if (!bits)
+		return 0;
+	return (physics->copy_mbit ? bits * US / physics->copy_mbit : 0) +
+	       below(one_in(physics->slow_copy) ? 200 * US : physics->copy);
+}
+
 static void unlock(struct context *context, enum context_step step)
 {
-	u32 limit = one_in(world.physics.slow_copy) ? 200 * US : world.physics.copy;
-
 	context->step = step;
-	timer_arm(&context->resume, now + (context->batch.copy_count ? below(limit) : 0));
+	timer_arm(&context->resume, now + copy_time(&context->batch));
 }
 
 static void finish_batch(struct context *context)
@@ -53,9 +66,8 @@ static void go_idle(struct context *context)
 	context->step = CONTEXT_IDLE;
 	link->ring_bound = tbv_peer_ring_bound(link->peer);
 	if (link->ring_bound)
-		for_each_ring(ring, link)
-			if (ring->tx.reaped != ring->tx.done)
-				ring_interrupt(ring);
+		for_each_ring(ring, link) if (ring->tx.reaped != ring->tx.done)
+			ring_interrupt(ring);
 	timer_arm(&link->deadline, deadline == NEVER ? NEVER : max(deadline, now + 1));
 	check_step(link);
 	if (link->wanted)
@@ -78,8 +90,7 @@ static void deliver(struct context *context)
 		unlock(context, CONTEXT_DELIVERING);
 		return;
 	}
-	for_each_ring(ring, link)
-		ring_refill(ring);
+	for_each_ring(ring, link) ring_refill(ring);
 	/* After a long wait for the copies, the rings need reaping again first. */
 	if (context->ticks && now - context->began < MS && tbv_peer_deadline(link->peer) <= now) {
 		link->tally.ticks++;
@@ -107,7 +118,8 @@ static void begin(struct context *context, u32 reasons)
 
 	context->ticks = reasons & WAKE_DEADLINE;
 	context->began = now;
-	for_each_ring(ring, link) {
+	for_each_ring(ring, link)
+	{
 		bool interrupted = reasons & BIT(ring->rail->index);
 
 		ring_reap_sent(ring);
@@ -177,10 +189,9 @@ bool link_idle(const struct link *link)
 	for (unsigned int i = 0; i < world.physics.contexts; i++)
 		if (link->contexts[i].step != CONTEXT_IDLE)
 			return false;
-	for_each_ring(ring, link)
-		if ((ring->tx.done != ring->tx.posted && !ring->stuck) || !list_empty(&ring->wire) ||
-		    ring->rx.reaped != ring->rx.done)
-			return false;
+	for_each_ring(ring, link) if ((ring->tx.done != ring->tx.posted && !ring->stuck) ||
+				      !list_empty(&ring->wire) ||
+				      ring->rx.reaped != ring->rx.done) return false;
 	return !link->wanted;
 }
 

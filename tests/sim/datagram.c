@@ -73,7 +73,7 @@ void datagram_receive(struct link *link, struct tbv_datagram *datagram)
 	note("receives datagram %u: kind=%u length=%u", head[0], datagram->kind, length);
 	check_equal(head[1], length);
 	check(pattern_matches(head[0], message->bytes + sizeof(head), length - sizeof(head)),
-		      "datagram %u has wrong bytes", head[0]);
+	      "datagram %u has wrong bytes", head[0]);
 	check(head[0] > link->last_datagram[datagram->kind], "datagram %u arrives again or late",
 	      head[0]);
 	link->last_datagram[datagram->kind] = head[0];

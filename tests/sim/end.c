@@ -3,7 +3,7 @@
 #include "verbs.h"
 
 #define SLOT_SIZE (sizeof(struct tbv_send) + INLINE_LIMIT)
-#define SLOT_STRIDE 129 /* spreads a host's QPs over all the engine's slots */
+#define SLOT_STRIDE (TBV_MAX_QPS / HOST_QPS) /* spreads a host's QPs over all the engine's slots */
 
 struct owned_qp {
 	struct end *end;
@@ -49,11 +49,31 @@ struct end *end_reuse(struct link *link, struct tbv_qp *qp)
 	end->max_length = TBV_MAX_MESSAGE;
 	end->receives = ALWAYS_READY;
 	qp->attr = (struct tbv_qp_attr){
-		.access = TBV_ACCESS_REMOTE_WRITE | TBV_ACCESS_REMOTE_READ | TBV_ACCESS_REMOTE_ATOMIC,
-		.timeout = 10, .retry_count = 7, .rnr_retry = 7, .min_rnr_timer = 8,
-		.max_rd_atomic = 16, .max_dest_rd_atomic = 16,
+		.access = TBV_ACCESS_REMOTE_WRITE | TBV_ACCESS_REMOTE_READ |
+			  TBV_ACCESS_REMOTE_ATOMIC,
+		.timeout = 10,
+		.retry_count = 7,
+		.rnr_retry = 7,
+		.min_rnr_timer = 8,
+		.max_rd_atomic = 16,
+		.max_dest_rd_atomic = 16,
 	};
 	return end;
+}
+
+/* As if the QP had long been in use. */
+static void start_near_wrap(struct tbv_qp *qp)
+{
+	struct tbv_requester *requester = &qp->requester;
+
+	requester->tail = -below(8);
+	requester->cursor = requester->tail;
+	requester->finished = requester->tail;
+	requester->head = requester->tail;
+	requester->attempt = -below(3);
+	qp->parking.tail = -below(20000);
+	qp->parking.head = qp->parking.tail;
+	qp->epoch = -below(3);
 }
 
 struct end *end_create_as(struct link *link, bool reliable, u32 slots, u32 number)
@@ -61,6 +81,8 @@ struct end *end_create_as(struct link *link, bool reliable, u32 slots, u32 numbe
 	struct owned_qp *owned = arena_zeroed(sizeof(*owned));
 
 	tbv_qp_init(&owned->qp, number, reliable, arena_raw(slots * SLOT_SIZE), SLOT_SIZE, slots);
+	if (one_in(2))
+		start_near_wrap(&owned->qp);
 	link->host->qps[index_of(number)] = &owned->qp;
 	return end_reuse(link, &owned->qp);
 }
@@ -99,7 +121,8 @@ bool end_connect(struct end *end)
 		to->response_count = end->qp->attr.max_dest_rd_atomic;
 		to->responses = arena_raw(responses_size(to));
 	} else {
-		to->parking = arena_raw(TBV_UC_WINDOW);
+		to->parking_order = end->link->host->parking_order;
+		to->parking = arena_raw(TBV_UC_WINDOW << to->parking_order);
 	}
 	note("qp=%u connects to %s qp=%u as %s, first number %u", end->number,
 	     end->link->far->host->engine.name, to->partner, end->reliable ? "RC" : "UC",
@@ -161,7 +184,8 @@ bool end_reset(struct end *end)
 		return false;
 	check_true(!end->qp->peer && end->qp->state == TBV_QP_RESET);
 	if (end->connection.parking)
-		arena_retire(end->connection.parking, TBV_UC_WINDOW);
+		arena_retire(end->connection.parking,
+			     TBV_UC_WINDOW << end->connection.parking_order);
 	arena_retire(end->connection.responses, responses_size(&end->connection));
 	end->qp = NULL;
 	end_progress(end);

@@ -33,8 +33,7 @@ static u64 outage(void)
 	calm_at = max(calm_at, now + length + 1);
 	timer_arm(&calm, calm_at);
 	if (calm_at + 3 * SECOND > timeout + SECOND)
-		for_each_link(link)
-			link->may_end = true;
+		for_each_link(link) link->may_end = true;
 	return length;
 }
 
@@ -74,11 +73,10 @@ static void restart(struct host *host)
 
 	note("the host restarts");
 	outage();
-	for_each_link(link)
-		if (link->far->host == host && link->host != host)
-			for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
-				if (link->rings[i])
-					link->rings[i]->held_until = held_until;
+	for_each_link(link) if (link->far->host == host &&
+				link->host != host) for (unsigned int i = 0; i < TBV_MAX_RAILS;
+							 i++) if (link->rings[i]) link->rings[i]
+		->held_until = held_until;
 	programs_kill(host);
 	host_unload(host);
 	host->paused_until = 0;
@@ -179,7 +177,8 @@ void faults_begin(void)
 	over = false;
 	choose_weather(&world.weather);
 	/* With no report or probe getting through, only an end to it lets a link come up. */
-	calm_at = now + (world.weather.drop_report == 1 ? skewed(20 * MS) : one_of(2, 50, 900) * MS);
+	calm_at =
+		now + (world.weather.drop_report == 1 ? skewed(20 * MS) : one_of(2, 50, 900) * MS);
 	calm = (struct timer){ .fire = calms };
 	timer_arm(&calm, calm_at);
 	faults_left = one_in(3) ? 0 : between(1, MAX_FAULTS);

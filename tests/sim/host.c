@@ -13,8 +13,12 @@ struct linked_peer {
 void world_begin(void)
 {
 	world = (struct world){
-		.physics = { .rail_mbit = 11000, .cable_mbit = 20000, .flight = 3 * US,
-			     .interrupt = US, .contexts = 1, .depth = 16 },
+		.physics = { .rail_mbit = 11000,
+			     .cable_mbit = 20000,
+			     .flight = 3 * US,
+			     .interrupt = US,
+			     .contexts = 1,
+			     .depth = 16 },
 		.frame_alarm = NEVER,
 		.progress_at = now,
 	};
@@ -88,9 +92,7 @@ struct link *link_between(struct host *host, struct host *other)
 {
 	struct link *near;
 
-	for_each_link(link)
-		if (link->host == host && link->far->host == other)
-			return link;
+	for_each_link(link) if (link->host == host && link->far->host == other) return link;
 	near = link_add(host);
 	near->far = host == other ? near : link_add(other);
 	near->far->far = near;
@@ -109,10 +111,26 @@ bool link_up(const struct link *link)
 
 bool world_up(void)
 {
-	for_each_link(link)
-		if (!link_up(link))
-			return false;
+	for_each_link(link) if (!link_up(link)) return false;
 	return true;
+}
+
+/* Every rail that works is in use again at both ends. */
+bool rails_up(void)
+{
+	for (unsigned int i = 0; i < 2 * world.cable_count; i++) {
+		const struct port *port = world.cables[i / 2] + i % 2;
+
+		for (u32 index = 0; index < min(port->ring_count, port->far->ring_count); index++) {
+			const struct ring *ring = &port->rings[index], *far = ring->far;
+
+			if (ring->dead || ring->stuck || far->dead || far->stuck)
+				continue;
+			if (!ring->rail || ring->rail->state != TBV_RAIL_UP)
+				return false;
+		}
+	}
+	return world_up();
 }
 
 void tbv_env_peer_changed(struct tbv_peer *peer)
@@ -153,16 +171,15 @@ static void link_unload(struct link *link)
 void host_unload(struct host *host)
 {
 	actor = host->engine.name;
-	for_each_link(link)
-		if (link->host == host)
-			link_unload(link);
+	for_each_link(link) if (link->host == host) link_unload(link);
 }
 
 void host_load(struct host *host)
 {
 	host->engine.id = random_bits() | 1;
 	host->generation = 0;
-	for_each_link(link) {
+	for_each_link(link)
+	{
 		if (link->host != host)
 			continue;
 		TBV_PEER_COUNTERS(KEEP_COUNTER)

@@ -9,7 +9,8 @@ void check_step(const struct link *link)
 	const struct tbv_peer *peer = link->peer;
 	const struct tbv_peer_counters *c = &peer->counters;
 
-	check_true(c->tx_frames == c->tx_data_frames + c->retransmits + c->tx_reports + c->tx_probes);
+	check_true(c->tx_frames ==
+		   c->tx_data_frames + c->retransmits + c->tx_reports + c->tx_probes);
 	check_true(c->rx_frames == c->rx_data_frames + c->rx_duplicates + c->rx_reports +
 					   c->rx_probes + c->rx_crc_errors + c->rx_overruns +
 					   c->rx_stale + c->rx_malformed);
@@ -47,9 +48,7 @@ void check_pools(const struct link *link)
 
 static bool world_quiet(void)
 {
-	for_each_link(link)
-		if (!link_idle(link) || !tbv_peer_quiet(link->peer))
-			return false;
+	for_each_link(link) if (!link_idle(link) || !tbv_peer_quiet(link->peer)) return false;
 	return true;
 }
 
@@ -92,7 +91,8 @@ static void check_rails(const struct tbv_peer *peer)
 /* These hold while no link has ended with data on its way. */
 static void check_both_ends(const struct link *link)
 {
-	const struct tbv_peer_counters *tx = &link->peer->counters, *rx = &link->far->peer->counters;
+	const struct tbv_peer_counters *tx = &link->peer->counters,
+				       *rx = &link->far->peer->counters;
 	const u32 *sent = link->datagrams_sent, *received = link->far->datagrams_received;
 	u64 damaged = link->tally.lost + rx->rx_crc_errors + rx->rx_overruns + rx->rx_stale +
 		      tx->tx_cancelled + link->far->tally.unreaped;
@@ -118,7 +118,8 @@ static void check_echoes(const struct link *link)
 {
 	const struct link *far = link->far;
 
-	check_equal(link->datagrams_sent[TBV_DATAGRAM_ECHO] + far->datagrams_sent[TBV_DATAGRAM_ECHO],
+	check_equal(link->datagrams_sent[TBV_DATAGRAM_ECHO] +
+			    far->datagrams_sent[TBV_DATAGRAM_ECHO],
 		    link->datagrams_received[TBV_DATAGRAM_ECHO_REPLY] +
 			    far->datagrams_received[TBV_DATAGRAM_ECHO_REPLY] +
 			    counter(link, echo_dropped) + counter(far, echo_dropped));
@@ -128,7 +129,8 @@ static void check_echoes(const struct link *link)
 void world_end(void)
 {
 	world_settle();
-	for_each_link(link) {
+	for_each_link(link)
+	{
 		actor = link->host->engine.name;
 		check_rails(link->peer);
 		if (link->ends || link->far->ends)
@@ -138,8 +140,7 @@ void world_end(void)
 	}
 	for (unsigned int i = 0; i < world.host_count; i++)
 		host_unload(&world.hosts[i]);
-	for_each_link(link)
-		check_hardware(link);
+	for_each_link(link) check_hardware(link);
 	check_equal(world.region_holds, 0);
 	check_equal(world.live_datagrams, 0);
 }

@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 #include "program.h"
+#include "scenario.h"
 
 #define EXIT_USAGE 2
 #define HANG_SECONDS 120 /* of real time, for one run */
 #define PROGRESS_EVERY 100000
 
-static const char usage[] = "Usage: sim [--trace] --seed N [--count N]\n"
+static const char usage[] = "Usage: sim [--trace] --seed N [--count N] [--sabotage]\n"
 			    "       sim [--trace] --scenario NAME\n"
 			    "       sim --list\n";
 
@@ -31,7 +32,7 @@ static u64 number(const char *text)
 	return value;
 }
 
-static void run_seeds(u64 first, u64 count)
+static void run_seeds(u64 first, u64 count, bool sabotage)
 {
 	u64 frames = 0, requests = 0, done;
 
@@ -39,7 +40,7 @@ static void run_seeds(u64 first, u64 count)
 		if (done && done % PROGRESS_EVERY == 0)
 			fprintf(stderr, "%llu seeds so far\n", done);
 		alarm(HANG_SECONDS);
-		run_seed(first + done);
+		run_seed(first + done, sabotage);
 		frames += world.frames;
 		requests += world.request_count;
 	}
@@ -52,11 +53,13 @@ int main(int argc, char **argv)
 		{ "seed", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "scenario", required_argument, NULL, 'n' },
+		{ "sabotage", no_argument, NULL, 'b' },
 		{ "trace", no_argument, NULL, 't' },
 		{ "list", no_argument, NULL, 'l' },
 		{},
 	};
 	const char *scenario = NULL, *seed = NULL;
+	bool sabotage = false;
 	u64 count = 1;
 	int option;
 
@@ -70,6 +73,9 @@ int main(int argc, char **argv)
 			break;
 		case 'n':
 			scenario = optarg;
+			break;
+		case 'b':
+			sabotage = true;
 			break;
 		case 't':
 			trace_enabled = true;
@@ -90,7 +96,7 @@ int main(int argc, char **argv)
 	report_crashes();
 	alarm(HANG_SECONDS);
 	if (seed) {
-		run_seeds(number(seed), count);
+		run_seeds(number(seed), count, sabotage);
 	} else if (!run_scenario(scenario)) {
 		fprintf(stderr, "sim: no scenario is called '%s'; --list names them\n", scenario);
 		return EXIT_USAGE;

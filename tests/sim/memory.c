@@ -13,7 +13,9 @@ u32 region_add(struct area *area, u32 start, u32 length, u32 access, u64 *addres
 
 	check_true(world.region_count < MAX_REGIONS);
 	*address = random_bits() >> 16 << 3;
-	*region = (struct tbv_region){ area, *address, start, length, access, true };
+	*region = (struct tbv_region){
+		area, *address, start, length, access, true, one_in(world.revocable)
+	};
 	area->last_region = region;
 	regions[world.region_count] = region;
 	return world.region_count++;
@@ -78,7 +80,7 @@ bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned in
 	follow_message(region->area, qp);
 	if (access & (TBV_ACCESS_FLUSH_GLOBAL | TBV_ACCESS_FLUSH_PERSISTENT))
 		request_arrives(region->area->request);
-	*span = (struct tbv_span){ region, offset };
+	*span = (struct tbv_span){ region, offset, region->revocable };
 	world.region_holds++;
 	return true;
 }

@@ -127,14 +127,16 @@ bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
 	end->receives--;
 	end->refusals = 0;
 	area = arena_raw(sizeof(*area));
-	*area = (struct area){ .request = request, .owner = end, .remote = true,
-			       .flaw = request->flaw };
+	*area = (struct area){
+		.request = request, .owner = end, .remote = true, .flaw = request->flaw
+	};
 	end->claimed = area;
 	recv->id = (unsigned long)area;
 	recv->status = TBV_SUCCESS;
 	recv->length = receive_size(end, request);
 	recv->sge_count = area_scatter(area, recv->sges, recv->length,
-				       one_in(3) ? between(1, MAX_PIECES) : 1, TBV_ACCESS_LOCAL_WRITE);
+				       one_in(3) ? between(1, MAX_PIECES) : 1,
+				       TBV_ACCESS_LOCAL_WRITE);
 	if (request->flaw == FLAW_RECEIVE_KEY)
 		area->last_region->registered = false;
 	return true;

@@ -20,7 +20,8 @@ __attribute__((constructor)) static void make_stream(void)
 void pattern_copy(u64 position, void *to, u32 length)
 {
 	for (u32 done = 0; done < length; done += PERIOD)
-		memcpy((u8 *)to + done, stream + position % PERIOD, min_t(u32, length - done, PERIOD));
+		memcpy((u8 *)to + done, stream + position % PERIOD,
+		       min_t(u32, length - done, PERIOD));
 }
 
 bool pattern_matches(u64 position, const void *bytes, u32 length)

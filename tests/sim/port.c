@@ -29,12 +29,14 @@ static void hello_arrives(struct timer *timer)
 	timer_arm(&port->work, now);
 }
 
-static void send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay)
+void port_send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay)
 {
 	struct hello *hello = arena_raw(sizeof(*hello));
 
-	*hello = (struct hello){ .arrive.fire = hello_arrives, .to = port->far,
-				 .unplugs = port->far->unplugs, .wire = *wire };
+	*hello = (struct hello){ .arrive.fire = hello_arrives,
+				 .to = port->far,
+				 .unplugs = port->far->unplugs,
+				 .wire = *wire };
 	if (port->host->version) {
 		hello->wire.min_version = cpu_to_le16(port->host->version);
 		hello->wire.max_version = cpu_to_le16(port->host->version);
@@ -49,11 +51,12 @@ static void speak(struct port *port)
 	for (int count = 0; tbv_cable_speak(&port->engine, &wire, now); count++) {
 		check(count < 8, "the cable never stops speaking");
 		port->link->tally.hellos++;
+		port->said = wire;
 		if (one_in(world.weather.drop_hello))
 			continue;
-		send_hello(port, &wire, 0);
+		port_send_hello(port, &wire, 0);
 		if (one_in(world.weather.repeat_hello))
-			send_hello(port, &wire, skewed(5 * MS));
+			port_send_hello(port, &wire, skewed(5 * MS));
 	}
 }
 
@@ -74,7 +77,8 @@ static void start_rail(struct port *port, unsigned int index, const struct tbv_p
 	struct ring *ring = &port->rings[index];
 	struct link *link = port->link;
 	struct tbv_cable_rail running = { .depth = world.physics.depth,
-					  .in_hop = plan->in_hops[index], .e2e = plan->e2e };
+					  .in_hop = plan->in_hops[index],
+					  .e2e = plan->e2e };
 	unsigned int slot = 0;
 
 	while (link->rings[slot])

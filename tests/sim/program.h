@@ -5,8 +5,8 @@
 
 #include "verbs.h"
 
-/* seed.c */
-void run_seed(u64 seed);
+/* seed.c. Sabotage damages a frame behind the CRC's back, to show that the oracle notices. */
+void run_seed(u64 seed, bool sabotage);
 
 /* program.c */
 void programs_begin(void);
@@ -19,9 +19,5 @@ void programs_describe(void);
 void faults_begin(void);
 void faults_end(void);
 bool faults_over(void);
-
-/* scenario.c: false if there is none of that name. */
-bool run_scenario(const char *name);
-void list_scenarios(void);
 
 #endif

@@ -2,7 +2,7 @@
 /* Builds a work request, flaw and all, and says how it has to end. */
 #include "verbs.h"
 
-#define MAX_REQUESTS BIT(20)
+#define MAX_REQUESTS BIT(21)
 #define NO_SUCH_KEY 0xdeadbeef
 
 static struct request *requests[MAX_REQUESTS];
@@ -122,7 +122,8 @@ static void plant_flaw(struct request *request, struct tbv_send *send)
 	}
 	/* A READ's own buffer is found to be bad only when the response comes. */
 	request->may_vanish = true;
-	request->must_vanish = request->flaw != FLAW_LOCAL_KEY || !has_response(send->message.opcode);
+	request->must_vanish = request->flaw != FLAW_LOCAL_KEY ||
+			       !has_response(send->message.opcode);
 	if (end->reliable)
 		end->partner->excused |= end->partner->partner == end;
 	else if (request->flaw >= FLAW_SHORT_RECEIVE)
@@ -176,7 +177,8 @@ static struct request *request_add(struct end *end, const struct order *order)
 	request->may_vanish = !end->reliable && !end->partner->connected_at;
 	request->must_vanish = end->partner->partner != end;
 	request->local = (struct area){ .request = request, .owner = end };
-	request->target = (struct area){ .request = request, .owner = end->partner, .remote = true };
+	request->target =
+		(struct area){ .request = request, .owner = end->partner, .remote = true };
 
 	message->opcode = order->opcode;
 	message->immediate = request->id;

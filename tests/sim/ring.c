@@ -30,13 +30,15 @@ void ring_interrupt(struct ring *ring)
 		ring->link->tally.interrupts_lost++;
 		return;
 	}
-	timer_arm(&ring->interrupt, now + world.physics.interrupt);
+	timer_arm(&ring->interrupt, max(now + world.physics.interrupt,
+					ring->interrupted_at + world.physics.throttle));
 }
 
 static void interrupted(struct timer *timer)
 {
 	struct ring *ring = container_of(timer, struct ring, interrupt);
 
+	ring->interrupted_at = now;
 	if (!host_asleep(ring->link->host, timer))
 		link_wake(ring->link, BIT(ring->rail->index));
 }
@@ -163,7 +165,8 @@ void ring_resume(struct ring *ring)
 	if (ring->port) {
 		struct port *port = ring->port;
 
-		port->busy_until = max(port->busy_until, now) + bits * US / world.physics.cable_mbit;
+		port->busy_until =
+			max(port->busy_until, now) + bits * US / world.physics.cable_mbit;
 		end = max(end, port->busy_until);
 	}
 	timer_arm(&ring->transmit, end);

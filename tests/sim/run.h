@@ -57,10 +57,10 @@ static inline bool one_in(u32 count)
 	return count && !below(count);
 }
 
-#define one_of(...)                                     \
-	({                                              \
-		const u64 choices[] = { __VA_ARGS__ };  \
-		choices[below(ARRAY_SIZE(choices))];    \
+#define one_of(...)                                    \
+	({                                             \
+		const u64 choices[] = { __VA_ARGS__ }; \
+		choices[below(ARRAY_SIZE(choices))];   \
 	})
 
 /* Memory that lasts until the next run. ASan guards its ends, and what has been retired. */
@@ -75,10 +75,10 @@ void page_give(u8 *page);
 
 __noreturn __printf(1, 2) void fail(const char *format, ...);
 
-#define check(condition, ...)              \
-	do {                               \
+#define check(condition, ...)               \
+	do {                                \
 		if (unlikely(!(condition))) \
-			fail(__VA_ARGS__); \
+			fail(__VA_ARGS__);  \
 	} while (0)
 
 void check_same(u64 left, u64 right, const char *claim);

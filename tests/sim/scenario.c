@@ -1,3 +1,172 @@
-#include "program.h"
-bool run_scenario(const char *name) { return !name; }
-void list_scenarios(void) {}
+// SPDX-License-Identifier: GPL-2.0
+/* The list of scenarios, and the steps that they share. */
+#include <stdio.h>
+
+#include "scenario.h"
+
+#define THINK 500 /* ns from a completion to the program's answer */
+
+struct host *const host_a = &world.hosts[0];
+struct host *const host_b = &world.hosts[1];
+
+static struct scenario *scenarios;
+static struct scenario **last_scenario = &scenarios;
+static char label[128];
+static u64 worlds;
+
+void scenario_register(struct scenario *scenario)
+{
+	*last_scenario = scenario;
+	last_scenario = &scenario->next;
+}
+
+void list_scenarios(void)
+{
+	for (const struct scenario *scenario = scenarios; scenario; scenario = scenario->next)
+		puts(scenario->name);
+}
+
+static void close_qps(struct host *host)
+{
+	for_each_link(link) if (link->host == host) link_finish_contexts(link);
+	for (unsigned int i = 0; i < HOST_QPS; i++) {
+		struct tbv_qp *qp = host->qps[i];
+
+		if (!qp)
+			continue;
+		check_true(end_reset(end_of(qp)));
+		qp_destroy(qp);
+	}
+}
+
+static void begin(void)
+{
+	run_begin(label, worlds++);
+	world_begin();
+	host_add();
+	host_add();
+}
+
+static void end(void)
+{
+	world.weather = (struct weather){};
+	world.tap = NULL;
+	for (unsigned int i = 0; i < world.host_count; i++)
+		close_qps(&world.hosts[i]);
+	world_end();
+}
+
+void next_world(void)
+{
+	end();
+	begin();
+}
+
+bool run_scenario(const char *name)
+{
+	const struct scenario *scenario = scenarios;
+
+	while (scenario && strcmp(scenario->name, name) != 0)
+		scenario = scenario->next;
+	if (!scenario)
+		return false;
+	snprintf(label, sizeof(label), "--scenario %s", name);
+	begin();
+	scenario->run();
+	end();
+	return true;
+}
+
+struct link *plug(u32 rails)
+{
+	struct port *port = cable_add(host_a, host_b, rails, rails);
+
+	within(100 * MS, rails_up());
+	world_settle();
+	return port->link;
+}
+
+struct end *connect_qps(struct link *link, bool reliable, u32 slots)
+{
+	struct end *near = end_create(link, reliable, slots);
+	struct end *far = end_create(link->far, reliable, slots);
+
+	end_pair(near, far);
+	check_true(end_connect(near) && end_connect(far));
+	end_start(near);
+	end_start(far);
+	return near;
+}
+
+struct request *submit(struct end *end, enum tbv_opcode opcode, u32 length)
+{
+	struct request *request = post(end, &(struct order){ .opcode = opcode, .length = length });
+
+	check(request, "the send queue of qp=%u is full", end->number);
+	return request;
+}
+
+void check_carries(struct end *end, u32 length)
+{
+	const struct request *request = submit(end, TBV_OP_SEND, length);
+
+	within(100 * MS, request->arrived && request->completed);
+	check_equal(request->status, TBV_SUCCESS);
+}
+
+void restart_host(struct host *host)
+{
+	note("host %s restarts", host->engine.name);
+	world.disturbed = true;
+	close_qps(host);
+	host_unload(host);
+	host_load(host);
+}
+
+static void streams(struct timer *timer)
+{
+	struct stream *stream = container_of(timer, struct stream, timer);
+
+	actor = stream->end->link->host->engine.name;
+	while (stream->left && stream->end->qp && post(stream->end, &stream->order)) {
+		stream->left--;
+		if (stream->pace)
+			break;
+	}
+	if (stream->pace && stream->left && stream->end->qp)
+		timer_arm(timer, now + stream->pace);
+}
+
+struct stream *stream_start(struct end *end, enum tbv_opcode opcode, u32 length, u32 count,
+			    u32 pace)
+{
+	struct stream *stream = arena_raw(sizeof(*stream));
+
+	*stream = (struct stream){
+		.timer.fire = streams,
+		.end = end,
+		.order = { .opcode = opcode, .length = length },
+		.left = count,
+		.pace = pace,
+	};
+	end->wake = &stream->timer;
+	timer_arm(&stream->timer, now);
+	return stream;
+}
+
+bool stream_done(const struct stream *stream)
+{
+	return !stream->left && end_finished(stream->end);
+}
+
+void ping_pong(struct end *near, u32 length, u32 round_trips)
+{
+	struct end *turn = near;
+
+	for (u32 i = 0; i < 2 * round_trips; i++, turn = turn->partner) {
+		const struct request *request = submit(turn, TBV_OP_SEND, length);
+
+		within(SECOND, request->arrived && !turn->partner->to_complete);
+		run_for(THINK);
+	}
+}

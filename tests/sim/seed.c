@@ -18,6 +18,7 @@ static void choose_physics(struct physics *physics)
 	physics->flight = one_of(US, 3 * US, 3 * US, 100 * US);
 	physics->skew = one_of(0, 2 * US, 40 * US);
 	physics->interrupt = one_of(200, US, 10 * US, 128 * US);
+	physics->throttle = one_of(0, 4 * US, 16 * US);
 	physics->copy = one_of(0, 2 * US, 20 * US);
 	physics->slow_copy = one_of(0, 0, 8);
 	physics->clock_lag = one_of(0, 0, 2 * US);
@@ -38,6 +39,7 @@ static void add_hosts(void)
 		host->uc_rnr_budget_ms = one_of(0, 0, 0, 1);
 		host->supplemental_poll = !one_in(8);
 		host->e2e = one_in(3);
+		world.hosts[i].parking_order = one_of(0, 0, 1, 4);
 	}
 }
 
@@ -74,31 +76,12 @@ static void chatters(struct timer *timer)
 		timer_arm(timer, now + skewed(200 * US));
 }
 
-/* Every rail that works is in use again at both ends. */
-static bool rails_up(void)
-{
-	for (unsigned int i = 0; i < 2 * world.cable_count; i++) {
-		const struct port *port = world.cables[i / 2] + i % 2;
-
-		for (u32 index = 0; index < min(port->ring_count, port->far->ring_count); index++) {
-			const struct ring *ring = &port->rings[index], *far = ring->far;
-
-			if (ring->dead || ring->stuck || far->dead || far->stuck)
-				continue;
-			if (!ring->rail || ring->rail->state != TBV_RAIL_UP)
-				return false;
-		}
-	}
-	return world_up();
-}
-
 static u64 stall_limit(void)
 {
 	u64 limit = world.disturbed || !rails_up() ? HANDSHAKE_LIMIT : STALL_LIMIT;
 
-	for_each_link(link)
-		if (link->may_end)
-			return limit + link->host->engine.peer_timeout_ms * MS;
+	for_each_link(link) if (link->may_end) return limit +
+		link->host->engine.peer_timeout_ms * MS;
 	return limit;
 }
 
@@ -114,14 +97,23 @@ static void run_until(bool (*done)(void), const char *what)
 	}
 }
 
-void run_seed(u64 seed)
+static bool damage_payload(struct ring *ring, u8 *bytes, u32 length)
 {
-	char label[32];
+	if (length == TBV_FRAME_SIZE)
+		bytes[length - 16]++;
+	return false;
+}
 
-	snprintf(label, sizeof(label), "--seed %llu", seed);
+void run_seed(u64 seed, bool sabotage)
+{
+	char label[48];
+
+	snprintf(label, sizeof(label), "--seed %llu%s", seed, sabotage ? " --sabotage" : "");
 	run_begin(label, seed);
 	world_begin();
+	world.tap = sabotage ? damage_payload : NULL;
 	choose_physics(&world.physics);
+	world.revocable = one_of(0, 0, 4);
 	add_hosts();
 	add_links();
 	faults_begin();

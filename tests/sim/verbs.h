@@ -42,6 +42,7 @@ struct tbv_region {
 	u32 length;
 	u32 access;
 	bool registered;
+	bool revocable;
 };
 
 struct request {

@@ -12,7 +12,7 @@
 #define MAX_CABLES 12
 #define MAX_CONTEXTS 4
 #define RING_SLOTS 2048
-#define HOST_QPS 64
+#define HOST_QPS 1024
 
 /* How the hardware and the hosts behave when nothing is wrong. */
 struct physics {
@@ -21,7 +21,9 @@ struct physics {
 	u32 flight; /* ns from one ring to the other */
 	u32 skew; /* at most this much more, for each rail */
 	u32 interrupt; /* ns from a ring's event to its context */
-	u32 copy; /* ns that a batch's copies take at most */
+	u32 throttle; /* ns between a ring's interrupts, at least */
+	u32 copy_mbit; /* how fast one context copies; 0 is at once */
+	u32 copy; /* ns that a batch's copies take beyond that, at most */
 	u32 slow_copy; /* one batch in this many takes far longer */
 	u32 clock_lag; /* ns by which a context's time may be behind */
 	u32 contexts; /* for each peer */
@@ -46,6 +48,7 @@ struct host {
 	u64 paused_until;
 	u32 generation; /* of QP numbers */
 	struct tbv_qp *qps[HOST_QPS];
+	u8 parking_order; /* of its UC QPs */
 	u16 version; /* if set, the only wire version that its HELLOs offer */
 };
 
@@ -70,6 +73,7 @@ struct ring {
 	u32 burst; /* frames still to lose */
 	u32 flight;
 	u64 held_until; /* frames on the wire arrive no sooner */
+	u64 interrupted_at;
 	struct frame_queue tx;
 	struct frame_queue rx;
 	struct list_head wire;
@@ -89,6 +93,7 @@ struct port {
 	u32 unplugs;
 	u32 ring_count;
 	u64 busy_until;
+	struct tbv_wire_hello said; /* its latest */
 	struct ring rings[TBV_CABLE_RAILS];
 	struct timer work;
 };
@@ -173,17 +178,17 @@ struct world {
 	long live_datagrams;
 	long region_holds;
 	u32 region_count;
+	u32 revocable; /* one region in this many is */
 	u32 request_count;
 	u64 frame_alarm; /* on_frame_alarm runs once this many have been sent */
 	struct timer on_frame_alarm;
 	/* Sees each frame that is sent. True loses it. */
-	bool (*tap)(struct ring *ring, const u8 *bytes, u32 length);
+	bool (*tap)(struct ring *ring, u8 *bytes, u32 length);
 };
 
 extern struct world world;
 
-#define for_each_link(each) \
-	for (struct link **at_ = world.links, *each; ((each) = *at_); at_++)
+#define for_each_link(each) for (struct link **at_ = world.links, *each; ((each) = *at_); at_++)
 
 /* The sum over all of the host's lives. */
 #define counter(link, name) ((link)->past.name + (link)->peer->counters.name)
@@ -197,6 +202,7 @@ void host_unload(struct host *host);
 void host_load(struct host *host);
 bool link_up(const struct link *link);
 bool world_up(void);
+bool rails_up(void);
 
 /* True, with the timer put off, if the host is paused. */
 bool host_asleep(const struct host *host, struct timer *timer);
@@ -206,6 +212,7 @@ struct port *cable_add(struct host *a, struct host *b, u32 a_rings, u32 b_rings)
 void cable_plug(struct port *port);
 void cable_unplug(struct port *port);
 void port_open(struct port *port);
+void port_send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay);
 void port_close(struct port *port);
 
 /* ring.c */

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Scripted runs. They stand under the same oracle and laws as the seeds, and add their own claims. */
+#ifndef SIM_SCENARIO_H
+#define SIM_SCENARIO_H
+
+#include "verbs.h"
+
+#define KIB 1024
+#define MIB (1024 * KIB)
+
+#define RC true
+#define UC false
+
+struct scenario {
+	const char *name;
+	void (*run)(void);
+	struct scenario *next;
+};
+
+void scenario_register(struct scenario *scenario);
+
+#define SCENARIO(name)                                                 \
+	static void name(void);                                        \
+	__attribute__((constructor)) static void register_##name(void) \
+	{                                                              \
+		static struct scenario scenario = { #name, name };     \
+		scenario_register(&scenario);                          \
+	}                                                              \
+	static void name(void)
+
+/* False if there is none of that name. */
+bool run_scenario(const char *name);
+void list_scenarios(void);
+
+/* Closes every QP, checks the final accounts, and starts afresh with hosts a and b. */
+void next_world(void);
+
+extern struct host *const host_a;
+extern struct host *const host_b;
+
+/* Runs until the condition holds, which it must within the duration. */
+#define within(duration, condition)                                                           \
+	for (u64 limit_ = now + (duration); !(condition);)                                    \
+	check(run_step(limit_), "%s:%d: not so within %s: %s", __FILE__, __LINE__, #duration, \
+	      #condition)
+
+/* Plugs a cable between a and b, waits for all its rails, and gives a's link. */
+struct link *plug(u32 rails);
+
+/* Two QPs, ready to send. Gives the near one. */
+struct end *connect_qps(struct link *link, bool reliable, u32 slots);
+
+struct request *submit(struct end *end, enum tbv_opcode opcode, u32 length);
+
+/* Waits for a message to arrive and complete. */
+void check_carries(struct end *end, u32 length);
+
+/* The host crashes and loads the module again. */
+void restart_host(struct host *host);
+
+/* Posts the same request over and over, as soon as there is room or at a pace. */
+struct stream {
+	struct timer timer;
+	struct end *end;
+	struct order order;
+	u32 left;
+	u32 pace; /* ns between requests, or 0 */
+};
+
+struct stream *stream_start(struct end *end, enum tbv_opcode opcode, u32 length, u32 count,
+			    u32 pace);
+bool stream_done(const struct stream *stream);
+
+/* Each end answers once it has the other's message and its own has completed. */
+void ping_pong(struct end *near, u32 length, u32 round_trips);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The faults that have frozen a driver on real hardware. */
+#include "tests/sim/scenario.h"
+
+#define TWO_FRAMES 6000
+
+static u32 frame_to_lose;
+static bool goes_dark;
+
+/* Loses the chosen data frame from a, and then perhaps all that follows it. */
+static bool lose_chosen_frame(struct ring *ring, u8 *bytes, u32 length)
+{
+	const struct tbv_wire_frame *header = (const void *)bytes;
+
+	if (ring->link->host != host_a || header->type != TBV_FRAME_DATA || --frame_to_lose)
+		return false;
+	world.tap = NULL;
+	ring->dead = goes_dark;
+	return true;
+}
+
+static void lose_frame(u32 ordinal, bool and_the_rest)
+{
+	frame_to_lose = ordinal;
+	goes_dark = and_the_rest;
+	world.tap = lose_chosen_frame;
+}
+
+/* A ring with end-to-end flow control sends nothing to one without. */
+SCENARIO(flow_control_mismatch)
+{
+	for (unsigned int asks = 0; asks < 4; asks++, next_world()) {
+		struct link *link;
+
+		host_a->engine.e2e = asks & 1;
+		host_b->engine.e2e = asks & 2;
+		link = plug(2);
+		check_equal(link->rings[0]->e2e, asks == 3);
+		check_equal(link->far->rings[0]->e2e, asks == 3);
+		ping_pong(connect_qps(link, UC, 1), 4 * KIB, 3);
+	}
+}
+
+/* The receiver sends nothing, so no timer of its own but the poll can find the frames. */
+SCENARIO(stranded_completion)
+{
+	struct end *end = connect_qps(plug(1), UC, 1);
+	const struct tbv_peer_counters *receiver = &end->link->far->peer->counters;
+
+	check_carries(end, 64);
+	run_for(MS);
+	world.weather.lose_interrupt = 1;
+	for (int i = 0; i < 100; i++) {
+		const struct request *request = submit(end, TBV_OP_SEND, 64);
+
+		within(2 * MS, request->arrived);
+		run_for(500 * US);
+	}
+	check_true(receiver->rx_rescued >= 100);
+	check_equal(receiver->rx_stranded, 0);
+	check_equal(counter(end->link, retransmits), 0);
+}
+
+SCENARIO(stranded_completion_shows_with_the_poll_off)
+{
+	const struct request *request;
+	struct end *end;
+
+	host_b->engine.supplemental_poll = false;
+	end = connect_qps(plug(1), UC, 1);
+	check_carries(end, 64);
+	run_for(MS);
+	world.weather.lose_interrupt = 1;
+	request = submit(end, TBV_OP_SEND, 64);
+	run_for(100 * MS);
+	check_true(!request->arrived);
+	within(SECOND, request->arrived);
+	check_true(counter(end->link->far, rx_stranded));
+	check_equal(counter(end->link->far, rx_rescued), 0);
+	check_equal(counter(end->link->far, rx_missing), 0);
+	check_equal(counter(end->link, retransmits), 0);
+}
+
+/* The poll has stopped, so the sender's probe has to raise another interrupt. */
+SCENARIO(stranded_completion_on_an_idle_link)
+{
+	struct end *end = connect_qps(plug(1), UC, 1);
+	const struct request *request;
+
+	run_for(100 * MS);
+	world.weather.lose_interrupt = 1;
+	request = submit(end, TBV_OP_SEND, 64);
+	within(MS, end->link->far->tally.interrupts_lost);
+	world.weather.lose_interrupt = 0;
+	within(MS, request->arrived);
+	check_equal(counter(end->link, retransmits), 0);
+}
+
+/* One slot, no signals and no acknowledgments. */
+SCENARIO(send_slot_leak)
+{
+	struct end *end = connect_qps(plug(1), UC, 1);
+
+	host_b->paused_until = now + 10 * MS;
+	for (int i = 0; i < 20; i++) {
+		submit(end, TBV_OP_SEND, 4 * KIB);
+		within(20 * US, tbv_qp_next_send(end->qp));
+	}
+	check_equal(counter(end->link, tx_acked), 0);
+	within(20 * MS, end->partner->received == 20);
+}
+
+/* The receiver holds half a message for almost as long as the sender may take. */
+SCENARIO(watchdog_race)
+{
+	for (int reliable = 0; reliable < 2; reliable++, next_world()) {
+		struct end *end = connect_qps(plug(1), reliable, 1);
+		const struct request *request = submit(end, TBV_OP_SEND, TWO_FRAMES);
+
+		lose_frame(2, true);
+		run_for(host_a->engine.peer_timeout_ms * MS - 500 * MS);
+		check_true(end->partner->claimed && !request->arrived);
+		end->link->rings[0]->dead = false;
+		within(300 * MS, request->arrived && request->completed);
+		check_equal(request->status, TBV_SUCCESS);
+		check_carries(end->partner, 64);
+	}
+}
+
+SCENARIO(orphan_fragment)
+{
+	for (int reliable = 0; reliable < 2; reliable++, next_world()) {
+		struct end *end = connect_qps(plug(1), reliable, 1);
+
+		lose_frame(1, false);
+		check_carries(end, TWO_FRAMES);
+		check_equal(counter(end->link, retransmits), 1);
+		check_equal(counter(end->link, probe_timeouts), 0);
+		check_equal(counter(end->link->far, rx_missing), 1);
+		check_equal(counter(end->link->far, rx_duplicates), 0);
+	}
+}
+
+/* UC has no rnr_retry, so programs leave it at 0. */
+SCENARIO(rnr_dead_end)
+{
+	struct end *end = connect_qps(plug(1), UC, 1);
+	const struct stream *stream = stream_start(end, TBV_OP_SEND, 4 * KIB, 100, 0);
+
+	end->qp->attr.rnr_retry = 0;
+	end->partner->qp->attr.rnr_retry = 0;
+	end->partner->receives = 0;
+	run_for(3 * host_a->engine.peer_timeout_ms * MS);
+	check_true(counter(end->link->far, rnr_waits) && counter(end->link, uc_credit_waits));
+	end->partner->receives = 100;
+	within(20 * MS, stream_done(stream));
+	check_equal(end->partner->received, 100);
+	check_equal(counter(end->link->far, uc_dropped), 0);
+}
+
+SCENARIO(rnr_budget_runs_out)
+{
+	struct end *end;
+
+	host_b->engine.uc_rnr_budget_ms = 50;
+	end = connect_qps(plug(1), UC, 2);
+	end->partner->receives = 0;
+	submit(end, TBV_OP_SEND, 64);
+	submit(end, TBV_OP_SEND, TWO_FRAMES);
+	run_for(49 * MS);
+	check_equal(end->qp->state, TBV_QP_RTS);
+	within(10 * MS, end->qp->state == TBV_QP_ERROR);
+	check_equal(counter(end->link->far, uc_expired), 2);
+}
+
+/* Frames for b's last life land once its next one is bound. */
+SCENARIO(stale_incarnation)
+{
+	struct link *link = plug(1);
+	struct end *end = connect_qps(link, UC, 1);
+	u64 frames_before = link->tally.posted, old_frames;
+
+	link->rings[0]->held_until = now + 5 * MS;
+	submit(end, TBV_OP_SEND, 20 * KIB);
+	run_for(30 * US);
+	old_frames = link->tally.posted - frames_before;
+	restart_host(host_b);
+	within(MS, link->far->peer->state == TBV_PEER_PROBING);
+	check_equal(end->qp->state, TBV_QP_ERROR);
+	within(100 * MS, world_up());
+	check_true(old_frames > 5 && link->far->peer->counters.rx_stale >= old_frames);
+	check_equal(link->far->peer->counters.rx_data_frames, 0);
+	check_carries(connect_qps(link, UC, 1), 20 * KIB);
+}
