@@ -24,6 +24,10 @@
 #define TBV_MAX_FAST_REG_PAGES 512
 #define TBV_MAX_MEMBERSHIPS SZ_1K
 
+/* So many UC QPs may hold 2 MiB of early messages, which lets their senders fill two cables. */
+#define TBV_WIDE_UC_QPS 32
+#define TBV_WIDE_UC_ORDER 4
+
 /* Counts one more object of a kind, unless there are as many as the limit. */
 static inline bool tbv_quota_take(atomic_t *used, int limit)
 {

@@ -91,6 +91,7 @@ bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned in
 
 	span->region = grant.region;
 	span->offset = grant.offset;
+	span->revocable = key->kind != TBV_KEY_REGION;
 	if (!(access & TBV_ACCESS_ANY_RANGE)) {
 		if (!covers(&grant, range->address, range->length))
 			return false;

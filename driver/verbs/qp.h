@@ -28,8 +28,9 @@ struct tbv_verbs_qp {
 	struct tbv_recv_queue recvs; /* unused with an SRQ */
 	struct tbv_recv_flush flush;
 
-	struct mutex modify_lock; /* guards the next field, and serialises changes of state */
+	struct mutex modify_lock; /* guards the next two, and serialises changes of state */
 	void *connection_memory;
+	u8 parking_order; /* of that memory, for UC */
 
 	unsigned long events; /* a bit for each enum ib_event_type to deliver */
 	bool doomed; /* it lost a completion */

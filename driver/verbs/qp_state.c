@@ -15,6 +15,8 @@
 #define MAX_RETRY_CODE 7
 #define UNSUPPORTED_ATTRIBUTES (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)
 
+static atomic_t wide_uc_qps;
+
 static enum ib_qp_state state_of(const struct tbv_verbs_qp *qp)
 {
 	static const enum ib_qp_state states[] = {
@@ -128,6 +130,41 @@ void tbv_verbs_qp_abort(struct tbv_verbs_qp *qp)
 	fail(qp);
 }
 
+static void widen_parking(struct tbv_verbs_qp *qp)
+{
+	if (!tbv_quota_take(&wide_uc_qps, TBV_WIDE_UC_QPS))
+		return;
+	qp->connection_memory =
+		kvmalloc(TBV_UC_WINDOW << TBV_WIDE_UC_ORDER, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (qp->connection_memory)
+		qp->parking_order = TBV_WIDE_UC_ORDER;
+	else
+		atomic_dec(&wide_uc_qps);
+}
+
+static int prepare_connection(struct tbv_verbs_qp *qp)
+{
+	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
+
+	if (qp->datagram || qp->connection_memory)
+		return 0;
+	if (!qp->engine.reliable)
+		widen_parking(qp);
+	if (!qp->connection_memory)
+		qp->connection_memory = kvmalloc(qp->engine.reliable ? responses : TBV_UC_WINDOW,
+						 GFP_KERNEL_ACCOUNT);
+	return qp->connection_memory ? 0 : -ENOMEM;
+}
+
+static void release_connection(struct tbv_verbs_qp *qp)
+{
+	if (qp->parking_order)
+		atomic_dec(&wide_uc_qps);
+	qp->parking_order = 0;
+	kvfree(qp->connection_memory);
+	qp->connection_memory = NULL;
+}
+
 static bool try_reset(struct tbv_verbs_qp *qp)
 {
 	if (qp->datagram)
@@ -156,8 +193,7 @@ void tbv_verbs_qp_reset(struct tbv_verbs_qp *qp)
 			break;
 		usleep_range(10, 100);
 	}
-	kvfree(qp->connection_memory);
-	qp->connection_memory = NULL;
+	release_connection(qp);
 }
 
 /* On success the hold covers the new peer too. */
@@ -178,6 +214,7 @@ static int connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, struc
 		to.response_count = TBV_MAX_RD_ATOMIC;
 	} else {
 		to.parking = qp->connection_memory;
+		to.parking_order = qp->parking_order;
 	}
 	return tbv_qp_connect(&qp->engine, hold->peer, &to) ? 0 : -EHOSTUNREACH;
 }
@@ -238,17 +275,6 @@ static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int ma
 	else
 		move_connected(qp, from, to);
 	return 0;
-}
-
-static int prepare_connection(struct tbv_verbs_qp *qp)
-{
-	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
-
-	if (qp->datagram || qp->connection_memory)
-		return 0;
-	qp->connection_memory =
-		kvmalloc(qp->engine.reliable ? responses : TBV_UC_WINDOW, GFP_KERNEL_ACCOUNT);
-	return qp->connection_memory ? 0 : -ENOMEM;
 }
 
 static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,

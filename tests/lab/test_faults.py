@@ -61,7 +61,7 @@ def test_fault_4_orphan_fragment(lab):
 
 def test_fault_5_rnr_dead_end(lab):
     with counting(lab) as added:
-        traffic.run(lab, "--uc --stream --sizes 100,70000,1M --count 12 --late 1000 --events")
+        traffic.run(lab, "--uc --stream --sizes 100,70000,1M --count 24 --late 1000 --events")
     assert added["a"]["rnr_waits"] > 0
     assert added["b"]["uc_credit_waits"] > 0
     assert added.total("uc_dropped") == added.total("uc_expired") == 0

@@ -6,7 +6,7 @@ import pytest
 from tbvlab import traffic
 from verbs_support import counting, run_cases
 
-UC_WINDOW = 128 * 1024
+UC_WINDOW = 2 << 20
 
 
 def test_sizes_beyond_the_limits_are_refused(lab):
