@@ -47,9 +47,17 @@ def _accelerator() -> list[str]:
     return ["-accel", "tcg,thread=multi"]
 
 
-def _share(tag: str, folder: Path, *, writable: bool = False) -> list[str]:
-    options = f"security_model=none,multidevs=remap,readonly={'off' if writable else 'on'}"
-    return ["-virtfs", f"local,path={_escape(folder)},mount_tag={tag},{options}"]
+def _virtio(function: int, device: str) -> list[str]:
+    """A suspend resets a virtio device, and 9p with it, unless it is PCI Express and says not to."""
+    place = f"bus=virtio,addr=0.{function},multifunction=on"
+    return ["-device", f"{device},{place},x-pcie-pm-no-soft-reset=on"]
+
+
+def _share(function: int, tag: str, folder: Path) -> list[str]:
+    readonly = "off" if folder == paths.SHARED else "on"
+    options = f"security_model=none,multidevs=remap,readonly={readonly}"
+    words = ["-fsdev", f"local,id={tag},path={_escape(folder)},{options}"]
+    return words + _virtio(function, f"virtio-9p-pci,fsdev={tag},mount_tag={tag}")
 
 
 def _controllers(shape: Shape, host: str) -> list[str]:
@@ -76,8 +84,11 @@ def command(shape: Shape, kernel: Kernel, host: str) -> list[str]:
     words += ["-serial", "chardev:console"]
     words += ["-qmp", f"unix:{monitor_socket(host)},server=on,wait=off"]
     words += ["-chardev", f"socket,id=agent,path={agent_socket(host)},server=on,wait=off"]
-    words += ["-device", "virtio-serial,max_ports=2", "-device", "virtserialport,chardev=agent"]
-    for number, layer in enumerate(layers):
-        words += _share(f"layer{number}", layer)
-    words += _share("src", paths.CHECKOUT) + _share("lab", paths.SHARED, writable=True)
+    words += ["-device", "pcie-root-port,id=virtio,chassis=1,hotplug=off"]
+    words += _virtio(0, "virtio-serial-pci,max_ports=2")
+    words += ["-device", "virtserialport,chardev=agent"]
+    shares = {f"layer{number}": layer for number, layer in enumerate(layers)}
+    shares |= {"src": paths.CHECKOUT, "lab": paths.SHARED}
+    for function, (tag, folder) in enumerate(shares.items(), start=1):
+        words += _share(function, tag, folder)
     return words + _controllers(shape, host)
