@@ -30,8 +30,10 @@ static struct tbv_frame *next_lost(const struct tbv_peer *peer)
 {
 	struct tbv_frame *frame;
 
-	frame = list_first_entry_or_null(&peer->sender.lost, struct tbv_frame, node);
-	return frame && !frame->copies ? frame : NULL;
+	if (list_empty(&peer->sender.lost))
+		return NULL;
+	frame = list_first_entry(&peer->sender.lost, struct tbv_frame, node);
+	return frame->copies ? NULL : frame;
 }
 
 static bool has_new_data(const struct tbv_peer *peer)

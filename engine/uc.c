@@ -192,6 +192,9 @@ void tbv_uc_receive(const struct tbv_step *step, const struct tbv_record *record
 		return;
 	}
 
+	if (!qp->responder.heard && qp->state == TBV_QP_RTR)
+		tbv_env_qp_event(qp, TBV_EVENT_ESTABLISHED);
+
 	/* Until the record is taken in, credit is reckoned from where it starts. */
 	qp->responder.expected = record->number - record->length;
 	qp->responder.epoch = record->epoch;

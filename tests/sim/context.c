@@ -66,8 +66,9 @@ static void go_idle(struct context *context)
 	context->step = CONTEXT_IDLE;
 	link->ring_bound = tbv_peer_ring_bound(link->peer);
 	if (link->ring_bound)
-		for_each_ring(ring, link) if (ring->tx.reaped != ring->tx.done)
-			ring_interrupt(ring);
+		for_each_ring(ring, link)
+			if (ring->tx.reaped != ring->tx.done)
+				ring_interrupt(ring);
 	timer_arm(&link->deadline, deadline == NEVER ? NEVER : max(deadline, now + 1));
 	check_step(link);
 	if (link->wanted)
@@ -90,7 +91,8 @@ static void deliver(struct context *context)
 		unlock(context, CONTEXT_DELIVERING);
 		return;
 	}
-	for_each_ring(ring, link) ring_refill(ring);
+	for_each_ring(ring, link)
+		ring_refill(ring);
 	/* After a long wait for the copies, the rings need reaping again first. */
 	if (context->ticks && now - context->began < MS && tbv_peer_deadline(link->peer) <= now) {
 		link->tally.ticks++;
@@ -118,8 +120,7 @@ static void begin(struct context *context, u32 reasons)
 
 	context->ticks = reasons & WAKE_DEADLINE;
 	context->began = now;
-	for_each_ring(ring, link)
-	{
+	for_each_ring(ring, link) {
 		bool interrupted = reasons & BIT(ring->rail->index);
 
 		ring_reap_sent(ring);
@@ -189,9 +190,10 @@ bool link_idle(const struct link *link)
 	for (unsigned int i = 0; i < world.physics.contexts; i++)
 		if (link->contexts[i].step != CONTEXT_IDLE)
 			return false;
-	for_each_ring(ring, link) if ((ring->tx.done != ring->tx.posted && !ring->stuck) ||
-				      !list_empty(&ring->wire) ||
-				      ring->rx.reaped != ring->rx.done) return false;
+	for_each_ring(ring, link)
+		if ((ring->tx.done != ring->tx.posted && !ring->stuck) ||
+		    !list_empty(&ring->wire) || ring->rx.reaped != ring->rx.done)
+			return false;
 	return !link->wanted;
 }
 

@@ -33,7 +33,8 @@ static u64 outage(void)
 	calm_at = max(calm_at, now + length + 1);
 	timer_arm(&calm, calm_at);
 	if (calm_at + 3 * SECOND > timeout + SECOND)
-		for_each_link(link) link->may_end = true;
+		for_each_link(link)
+			link->may_end = true;
 	return length;
 }
 
@@ -73,10 +74,11 @@ static void restart(struct host *host)
 
 	note("the host restarts");
 	outage();
-	for_each_link(link) if (link->far->host == host &&
-				link->host != host) for (unsigned int i = 0; i < TBV_MAX_RAILS;
-							 i++) if (link->rings[i]) link->rings[i]
-		->held_until = held_until;
+	for_each_link(link)
+		if (link->far->host == host && link->host != host)
+			for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
+				if (link->rings[i])
+					link->rings[i]->held_until = held_until;
 	programs_kill(host);
 	host_unload(host);
 	host->paused_until = 0;

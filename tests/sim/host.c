@@ -92,7 +92,9 @@ struct link *link_between(struct host *host, struct host *other)
 {
 	struct link *near;
 
-	for_each_link(link) if (link->host == host && link->far->host == other) return link;
+	for_each_link(link)
+		if (link->host == host && link->far->host == other)
+			return link;
 	near = link_add(host);
 	near->far = host == other ? near : link_add(other);
 	near->far->far = near;
@@ -111,7 +113,9 @@ bool link_up(const struct link *link)
 
 bool world_up(void)
 {
-	for_each_link(link) if (!link_up(link)) return false;
+	for_each_link(link)
+		if (!link_up(link))
+			return false;
 	return true;
 }
 
@@ -171,15 +175,16 @@ static void link_unload(struct link *link)
 void host_unload(struct host *host)
 {
 	actor = host->engine.name;
-	for_each_link(link) if (link->host == host) link_unload(link);
+	for_each_link(link)
+		if (link->host == host)
+			link_unload(link);
 }
 
 void host_load(struct host *host)
 {
 	host->engine.id = random_bits() | 1;
 	host->generation = 0;
-	for_each_link(link)
-	{
+	for_each_link(link) {
 		if (link->host != host)
 			continue;
 		TBV_PEER_COUNTERS(KEEP_COUNTER)

@@ -48,7 +48,9 @@ void check_pools(const struct link *link)
 
 static bool world_quiet(void)
 {
-	for_each_link(link) if (!link_idle(link) || !tbv_peer_quiet(link->peer)) return false;
+	for_each_link(link)
+		if (!link_idle(link) || !tbv_peer_quiet(link->peer))
+			return false;
 	return true;
 }
 
@@ -129,8 +131,7 @@ static void check_echoes(const struct link *link)
 void world_end(void)
 {
 	world_settle();
-	for_each_link(link)
-	{
+	for_each_link(link) {
 		actor = link->host->engine.name;
 		check_rails(link->peer);
 		if (link->ends || link->far->ends)
@@ -140,7 +141,8 @@ void world_end(void)
 	}
 	for (unsigned int i = 0; i < world.host_count; i++)
 		host_unload(&world.hosts[i]);
-	for_each_link(link) check_hardware(link);
+	for_each_link(link)
+		check_hardware(link);
 	check_equal(world.region_holds, 0);
 	check_equal(world.live_datagrams, 0);
 }

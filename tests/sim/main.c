@@ -26,7 +26,7 @@ static u64 number(const char *text)
 	errno = 0;
 	value = strtoull(text, &rest, 10);
 	if (!isdigit((unsigned char)*text) || *rest || errno) {
-		fprintf(stderr, "sim: '%s' is not a whole number\n", text);
+		fprintf(stderr, "sim: '%s' is not an unsigned integer\n", text);
 		exit(EXIT_USAGE);
 	}
 	return value;

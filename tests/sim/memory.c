@@ -101,9 +101,9 @@ static struct area *touch(const struct tbv_span *span, u32 length)
 	check(!area->closed, "request %u touches memory after its completion", id);
 	check(!(area->owner->events & BIT(TBV_EVENT_FLUSHED)),
 	      "request %u touches memory after its QP was flushed", id);
-	check(area != &area->request->target || !area->request->must_vanish ||
-		      area->request->flaw == FLAW_LOCAL_KEY,
-	      "request %u touches memory that it has no right to", id);
+	if (area == &area->request->target && area->request->must_vanish)
+		check(area->request->flaw == FLAW_LOCAL_KEY,
+		      "request %u touches memory that it has no right to", id);
 	request_starts(area->request);
 	return area;
 }

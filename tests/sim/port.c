@@ -130,6 +130,9 @@ void port_open(struct port *port)
 	}
 	memset(&port->engine, 0, sizeof(port->engine));
 	tbv_cable_init(&port->engine, &port->host->engine, port->router, port->far->router);
+	/* Serials that all start near the wrap would meet those of the port's earlier lives. */
+	if (port->said.serial)
+		port->engine.serial = random_bits();
 	tbv_cable_offer(&port->engine, hops, port->ring_count);
 	timer_arm(&port->work, now + below(50 * US));
 }

@@ -136,9 +136,10 @@ static bool side_finished(struct side *side)
 
 static void close_if_finished(struct program *program)
 {
-	for_each_side(side, program) if (!side_finished(side)) return;
 	for_each_side(side, program)
-	{
+		if (!side_finished(side))
+			return;
+	for_each_side(side, program) {
 		if (!side->end || !side->end->qp || side->closing)
 			continue;
 		side->closing = true;
@@ -167,7 +168,9 @@ static void close_side(struct side *side, bool keep)
 	timer_arm(&side->step, NEVER);
 	timer_arm(&side->post_receives, NEVER);
 	close_if_finished(program);
-	for_each_side(other, program) if (other->end && other->end->qp) return;
+	for_each_side(other, program)
+		if (other->end && other->end->qp)
+			return;
 	timer_arm(&program->begin, now + skewed(20 * US));
 }
 
@@ -246,8 +249,9 @@ static void add_stranger(struct program *program, struct end *victim)
 	u32 number = victim->partner->number;
 	struct end *end;
 
-	for_each_link(other) if (other->far->host == victim->link->host && link_up(other) &&
-				 one_in(2)) link = other;
+	for_each_link(other)
+		if (other->far->host == victim->link->host && link_up(other) && one_in(2))
+			link = other;
 	if (end_number_free(link->host, number))
 		end = end_create_as(link, victim->reliable, 4, number);
 	else
@@ -320,7 +324,9 @@ static void begins(struct timer *timer)
 	struct program *program = container_of(timer, struct program, begin);
 
 	if (program->round && !program->troubled && !one_in(4 * program->round)) {
-		for_each_side(side, program) if (side->kept) qp_destroy(side->kept);
+		for_each_side(side, program)
+			if (side->kept)
+				qp_destroy(side->kept);
 		program->done = true;
 	} else if (may_connect(program)) {
 		program->patience = 0;
@@ -339,8 +345,7 @@ void program_add(struct link *link)
 	programs[program_count++] = program;
 	program->link = link;
 	program->begin.fire = begins;
-	for_each_side(side, program)
-	{
+	for_each_side(side, program) {
 		side->program = program;
 		side->step.fire = steps;
 		side->post_receives.fire = posts_receives;
@@ -363,10 +368,11 @@ bool programs_done(void)
 
 void programs_kill(struct host *host)
 {
-	for_each_link(link) if (link->host == host) link_finish_contexts(link);
+	for_each_link(link)
+		if (link->host == host)
+			link_finish_contexts(link);
 	for (unsigned int i = 0; i < program_count; i++) {
-		for_each_side(side, programs[i])
-		{
+		for_each_side(side, programs[i]) {
 			if (programs[i]->done || !side->end || side->end->link->host != host)
 				continue;
 			if (side->end->qp)
@@ -382,8 +388,7 @@ void programs_kill(struct host *host)
 void programs_describe(void)
 {
 	for (unsigned int i = 0; i < program_count; i++) {
-		for_each_side(side, programs[i])
-		{
+		for_each_side(side, programs[i]) {
 			const struct end *end = side->end;
 
 			if (end && end->qp && !side_finished(side))

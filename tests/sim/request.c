@@ -228,6 +228,10 @@ struct request *post(struct end *end, const struct order *order)
 	if (!request->must_vanish && flaw_applies(request, send, order->flaw))
 		request->flaw = order->flaw;
 	plant_flaw(request, send);
+	if (order->fails) {
+		request->statuses = BIT(order->fails);
+		request->must_vanish = true;
+	}
 	send->message = request->message;
 	enqueue(end, request, send);
 

@@ -256,8 +256,8 @@ void ring_start(struct ring *ring, struct tbv_rail *rail)
 	if (!ring->link->tx_frames[rail->index])
 		give_frames(ring->link, rail);
 	if (!ring->tx.frames) {
-		ring->tx.frames = arena_raw(sizeof(struct tbv_frame *[RING_SLOTS]));
-		ring->rx.frames = arena_raw(sizeof(struct tbv_frame *[RING_SLOTS]));
+		ring->tx.frames = arena_raw(RING_SLOTS * sizeof(void *));
+		ring->rx.frames = arena_raw(RING_SLOTS * sizeof(void *));
 	}
 	ring->rail = rail;
 	ring->link->rings[rail->index] = ring;

@@ -28,7 +28,9 @@ void list_scenarios(void)
 
 static void close_qps(struct host *host)
 {
-	for_each_link(link) if (link->host == host) link_finish_contexts(link);
+	for_each_link(link)
+		if (link->host == host)
+			link_finish_contexts(link);
 	for (unsigned int i = 0; i < HOST_QPS; i++) {
 		struct tbv_qp *qp = host->qps[i];
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Scripted runs. They stand under the same oracle and laws as the seeds, and add their own claims. */
+/* Scripted runs. They add their own claims to the oracle and the laws of the seeds. */
 #ifndef SIM_SCENARIO_H
 #define SIM_SCENARIO_H
 
@@ -39,10 +39,13 @@ extern struct host *const host_a;
 extern struct host *const host_b;
 
 /* Runs until the condition holds, which it must within the duration. */
-#define within(duration, condition)                                                           \
-	for (u64 limit_ = now + (duration); !(condition);)                                    \
-	check(run_step(limit_), "%s:%d: not so within %s: %s", __FILE__, __LINE__, #duration, \
-	      #condition)
+#define within(duration, condition)                                                                \
+	do {                                                                                       \
+		u64 limit_ = now + (duration);                                                     \
+		while (!(condition))                                                               \
+			check(run_step(limit_), "%s:%d: not so within %s: %s", __FILE__, __LINE__, \
+			      #duration, #condition);                                              \
+	} while (0)
 
 /* Plugs a cable between a and b, waits for all its rails, and gives a's link. */
 struct link *plug(u32 rails);

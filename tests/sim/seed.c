@@ -80,8 +80,9 @@ static u64 stall_limit(void)
 {
 	u64 limit = world.disturbed || !rails_up() ? HANDSHAKE_LIMIT : STALL_LIMIT;
 
-	for_each_link(link) if (link->may_end) return limit +
-		link->host->engine.peer_timeout_ms * MS;
+	for_each_link(link)
+		if (link->may_end)
+			return limit + link->host->engine.peer_timeout_ms * MS;
 	return limit;
 }
 

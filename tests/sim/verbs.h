@@ -125,6 +125,7 @@ struct order {
 	u32 pieces; /* 0 is 1 */
 	u8 flags; /* enum tbv_send_flags */
 	enum flaw flaw; /* ignored where it does not apply */
+	enum tbv_status fails; /* for a reason that the caller has arranged */
 };
 
 /* NULL if the send queue is full. */

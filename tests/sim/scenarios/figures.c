@@ -118,7 +118,8 @@ SCENARIO(figures_bulk)
 	static const struct traffic shorter = { "UC send, 64 KiB", UC, TBV_OP_SEND, 64 * KIB };
 
 	puts("One QP: share of the rails' rate, clean and at 1 drop in 300");
-	puts("                 cables   rails    Gbit/s    clean    lossy  of clean  resent   payload");
+	printf("%23s %7s %8s %8s %8s %9s %7s %9s\n", "cables", "rails", "Gbit/s", "clean", "lossy",
+	       "of clean", "resent", "payload");
 	for (const struct wiring *wiring = wirings; wiring <= fastest; wiring++)
 		measure_bulk(wiring, &kinds[0]);
 	for (unsigned int i = 1; i < ARRAY_SIZE(kinds); i++)

@@ -152,6 +152,23 @@ SCENARIO(rail_dies_and_rejoins)
 	}
 }
 
+/* A probe may wait behind a ring that takes fifty round trips to drain. */
+SCENARIO(slow_rails_are_not_taken_for_dead)
+{
+	const struct stream *stream;
+	struct link *link;
+
+	world.physics.rail_mbit = 150;
+	world.physics.flight = 200 * US;
+	world.physics.depth = 96;
+	host_a->engine.window = TBV_MAX_WINDOW;
+	host_b->engine.window = TBV_MAX_WINDOW;
+	link = plug(4);
+	stream = stream_start(connect_qps(link, RC, 8), TBV_OP_WRITE, MIB, 32, 0);
+	within(8ULL * 32 * MIB * US / (150 * 38 / 10), stream_done(stream));
+	check_equal(rail_stops(link) + rail_stops(link->far), 0);
+}
+
 SCENARIO(second_cable_joins_and_leaves_under_traffic)
 {
 	struct end *end = connect_qps(plug(2), RC, 4);

@@ -59,11 +59,10 @@ SCENARIO(every_flaw_of_every_operation)
 
 static void check_fails(struct end *end, enum tbv_opcode opcode, u32 length, enum tbv_status status)
 {
-	struct request *request = submit(end, opcode, length);
+	const struct request *request;
 
-	request->statuses = BIT(status);
-	request->must_vanish = true;
 	end_excuse(end);
+	request = post(end, &(struct order){ .opcode = opcode, .length = length, .fails = status });
 	within(SECOND, request->completed);
 	check_equal(request->status, status);
 }
@@ -79,6 +78,65 @@ SCENARIO(qp_without_remote_rights)
 		check_fails(end, opcode, 8, TBV_REM_INV_REQ_ERR);
 		check_true(end->partner->events & BIT(TBV_EVENT_REQUEST_ERROR));
 	}
+}
+
+SCENARIO(first_message_in_rtr_raises_an_event)
+{
+	struct link *link = plug(1);
+
+	for (int reliable = 0; reliable < 2; reliable++) {
+		struct end *near = end_create(link, reliable, 1);
+		struct end *far = end_create(link->far, reliable, 1);
+
+		end_pair(near, far);
+		check_true(end_connect(near) && end_connect(far));
+		end_start(near);
+		check_carries(near, 64);
+		check_carries(near, 64);
+		check_equal(far->events, BIT(TBV_EVENT_ESTABLISHED));
+		check_equal(near->events, 0);
+	}
+}
+
+SCENARIO(requests_that_no_partner_sees)
+{
+	struct link *link = plug(1);
+
+	check_fails(connect_qps(link, RC, 1), TBV_OP_WRITE, TBV_MAX_MESSAGE + 1, TBV_LOC_LEN_ERR);
+	check_fails(connect_qps(link, UC, 1), TBV_OP_READ, 8, TBV_LOC_QP_OP_ERR);
+	check_fails(connect_qps(link, UC, 1), TBV_OP_FETCH_ADD, 8, TBV_LOC_QP_OP_ERR);
+	check_equal(counter(link, verbs_tx_bytes), 0);
+}
+
+SCENARIO(more_reads_than_the_responder_takes)
+{
+	struct end *end = connect_qps(plug(1), RC, 4);
+	const struct request *allowed;
+
+	end->partner->qp->attr.max_dest_rd_atomic = 2;
+	submit(end, TBV_OP_READ, MIB);
+	allowed = submit(end, TBV_OP_READ, MIB);
+	check_fails(end, TBV_OP_READ, 8, TBV_REM_INV_REQ_ERR);
+	check_equal(allowed->status, TBV_SUCCESS);
+}
+
+/* Their replies, and then their farewells, fill several frames. */
+SCENARIO(every_qp_speaks_at_once)
+{
+	static struct end *ends[HOST_QPS];
+	struct link *link = plug(1);
+
+	for (unsigned int i = 0; i < HOST_QPS; i++) {
+		ends[i] = connect_qps(link, i % 2, 1);
+		submit(ends[i], TBV_OP_SEND, 8);
+	}
+	host_b->paused_until = now + MS;
+	within(2 * MS, counter(link, verbs_tx_messages) == HOST_QPS);
+	for (unsigned int i = 0; i < HOST_QPS; i += 2)
+		end_fail(ends[i]);
+	run_for(host_a->engine.peer_timeout_ms * MS + MS);
+	for (unsigned int i = 0; i < HOST_QPS; i++)
+		check_equal(ends[i]->partner->qp->state, i % 2 ? TBV_QP_RTS : TBV_QP_ERROR);
 }
 
 SCENARIO(rc_rnr_retries_run_out)
