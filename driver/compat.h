@@ -34,6 +34,14 @@ static inline struct device *tbv_nhi_device(struct tb_nhi *nhi)
 #endif
 }
 
+/* 0 for a controller that is a platform device. */
+static inline u16 tbv_nhi_vendor(struct tb_nhi *nhi)
+{
+	struct device *controller = tbv_nhi_device(nhi);
+
+	return dev_is_pci(controller) ? to_pci_dev(controller)->vendor : 0;
+}
+
 #ifndef TBV_HAVE_RING_THROTTLING
 #define TBV_THROTTLE_REGISTERS 0x38c00
 #define TBV_THROTTLE_UNIT_NS 256

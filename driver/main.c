@@ -14,6 +14,7 @@
 static struct tbv_link_settings settings = {
 	.rx_supp_poll = -1,
 	.peer_timeout_ms = 10000,
+	.busy_poll = true,
 };
 
 struct tbv_range {
@@ -70,6 +71,9 @@ MODULE_PARM_DESC(rx_supp_poll, "Poll active rings by timer: -1 auto (default), 0
 
 module_param_cb(e2e, &switch_ops, &settings.e2e, 0644);
 MODULE_PARM_DESC(e2e, "Use hardware flow control if the far end asks for it too (default 0)");
+
+module_param_cb(busy_poll, &switch_ops, &settings.busy_poll, 0644);
+MODULE_PARM_DESC(busy_poll, "In a ping-pong, a send polls briefly for its answer (default 1)");
 
 static struct tbv_range rails = { &settings.rails, 0, TBV_CABLE_RAILS };
 module_param_cb(rails, &range_ops, &rails, 0644);

@@ -2,6 +2,7 @@
 #include <linux/kfifo.h>
 
 #include "control.h"
+#include "discovery.h"
 #include "manager.h"
 
 #define PACKET_HELLO 1
@@ -64,26 +65,36 @@ void tbv_control_exit(void)
 }
 
 /* The core does not say which controller a packet came by, and routes repeat among them. */
-static bool came_by(const struct tbv_arrival *arrival, const struct tbv_plug *plug)
+static int came_by(struct device *device, const void *data)
 {
-	return !plug->gone && arrival->route == plug->xd->route &&
-	       !memcmp(arrival->hello.to_router, plug->cable.local_router, TBV_ROUTER_ID_SIZE) &&
-	       !memcmp(arrival->hello.from_router, plug->cable.remote_router, TBV_ROUTER_ID_SIZE);
+	const struct tb_xdomain *xd = tb_to_xdomain(device);
+	const struct tbv_arrival *arrival = data;
+
+	return xd && !READ_ONCE(xd->is_unplugged) && arrival->route == xd->route &&
+	       !memcmp(arrival->hello.to_router, xd->local_uuid, TBV_ROUTER_ID_SIZE) &&
+	       !memcmp(arrival->hello.from_router, xd->remote_uuid, TBV_ROUTER_ID_SIZE);
+}
+
+/* A HELLO is as good as the service, which the core stops announcing after a few lost packets. */
+static struct tbv_plug *plug_for(const struct tbv_arrival *arrival)
+{
+	struct device *device __free(put_device) =
+		bus_find_device(tbv_discovery_bus(), NULL, arrival, came_by);
+
+	return device ? tbv_plug_get(tb_to_xdomain(device)) : NULL;
 }
 
 struct tbv_plug *tbv_control_listen(struct tbv_hello *hello)
 {
 	struct tbv_arrival arrival;
-	struct tbv_plug *plug;
 
 	lockdep_assert_held(&tbv_link_mutex);
 	while (kfifo_get(&arrivals, &arrival)) {
-		tbv_for_each_plug(plug)
-		{
-			if (came_by(&arrival, plug)) {
-				*hello = arrival.hello;
-				return plug;
-			}
+		struct tbv_plug *plug = plug_for(&arrival);
+
+		if (plug) {
+			*hello = arrival.hello;
+			return plug;
 		}
 	}
 	return NULL;

@@ -56,7 +56,7 @@ static int service_appeared(TBV_PROBE_PARAMETERS)
 	struct tbv_plug *plug;
 
 	guard(mutex)(&tbv_link_mutex);
-	plug = tbv_plug_find(xd) ?: tbv_plug_add(xd);
+	plug = tbv_plug_get(xd);
 	if (!plug)
 		return -ENOMEM;
 	plug->attended = true;
@@ -108,10 +108,24 @@ const struct bus_type *tbv_discovery_bus(void)
 	return service_driver.driver.bus;
 }
 
+static int same_device(struct device *device, const void *wanted)
+{
+	return device == wanted;
+}
+
+bool tbv_discovery_present(struct tb_xdomain *xd)
+{
+	struct device *found __free(put_device) =
+		bus_find_device(tbv_discovery_bus(), NULL, &xd->dev, same_device);
+
+	lockdep_assert_held(&tbv_link_mutex);
+	return found && !READ_ONCE(xd->is_unplugged);
+}
+
 /* A cable outlives the far host's service, so its end needs another witness. */
 static int bus_changed(struct notifier_block *notifier, unsigned long action, void *device)
 {
-	if (action == BUS_NOTIFY_DEL_DEVICE && tb_is_xdomain(device))
+	if (action == BUS_NOTIFY_REMOVED_DEVICE && tb_is_xdomain(device))
 		host_left(tb_to_xdomain(device), true);
 	return NOTIFY_DONE;
 }

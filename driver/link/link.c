@@ -17,6 +17,7 @@
 DEFINE_MUTEX(tbv_link_mutex); /* see peers.h */
 struct tbv_host tbv_this_host = { .window = TBV_MAX_WINDOW };
 struct tbv_link_settings tbv_settings;
+bool tbv_busy_poll;
 
 static bool running; /* under tbv_link_mutex */
 
@@ -36,8 +37,7 @@ static void announce(void)
 
 	if (!running)
 		return;
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		guard(tbv_plug)(plug);
 		tbv_cable_announce(&plug->cable);
 	}
@@ -52,6 +52,7 @@ void tbv_link_configure(const struct tbv_link_settings *settings)
 	WRITE_ONCE(tbv_this_host.uc_rnr_budget_ms, settings->uc_rnr_budget_ms);
 	WRITE_ONCE(tbv_this_host.supplemental_poll, settings->rx_supp_poll != 0);
 	WRITE_ONCE(tbv_this_host.e2e, settings->e2e);
+	WRITE_ONCE(tbv_busy_poll, settings->busy_poll);
 	announce();
 }
 

@@ -20,6 +20,7 @@ struct tbv_link_settings {
 	int peer_timeout_ms;
 	int uc_rnr_budget_ms;
 	bool e2e;
+	bool busy_poll;
 };
 
 /* A cable with a host at its far end. */
@@ -59,6 +60,13 @@ spinlock_t *tbv_link_lock(struct tbv_peer *peer);
 
 /* Sends what the peer has ready and re-arms its timer. Any context, no peer's lock held. */
 void tbv_link_kick(struct tbv_peer *peer);
+
+/*
+ * For the send of a program that polls for its completions. The first needs the peer's lock. If it
+ * is true, call the second after the kick, with no lock held: it spins for a few round trips.
+ */
+bool tbv_link_expect_answer(struct tbv_peer *peer);
+void tbv_link_await_answer(struct tbv_peer *peer);
 
 /* The peer that is up at this address, this host included, or NULL. Any context. */
 struct tbv_peer *tbv_link_find_peer(const u8 *mac);

@@ -13,6 +13,7 @@ int tbv_loopback_open(struct tbv_link *link)
 	tbv_peer_loop_back(&link->peer, now);
 	tbv_rail_open(channel->rail, TBV_RAIL_DEPTH, now);
 	spin_unlock_irq(&link->lock);
+	tbv_link_kick(&link->peer);
 	return 0;
 }
 

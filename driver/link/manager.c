@@ -35,8 +35,7 @@ static void follow_host_name(void)
 	if (!memcmp(name, tbv_this_host.name, sizeof(name)))
 		return;
 	memcpy(tbv_this_host.name, name, sizeof(name));
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		guard(tbv_plug)(plug);
 		tbv_cable_announce(&plug->cable);
 	}
@@ -66,8 +65,7 @@ static u64 run_plugs(void)
 	while ((plug = tbv_control_listen(&hello)))
 		tbv_plug_hear(plug, &hello);
 	/* The mutex is dropped on the way, but only this work item takes a plug off the list. */
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		if (!plug->gone)
 			next = min(next, run_plug(plug));
 	}
@@ -90,8 +88,7 @@ static void park_plugs(void)
 {
 	struct tbv_plug *plug;
 
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		tbv_rails_stop(plug);
 		tbv_rails_release(plug);
 	}
@@ -121,9 +118,9 @@ static bool log_peer(struct tbv_link *link)
 	spin_unlock_irq(&link->lock);
 
 	if (bind != link->logged_bind && link->logged_bind)
-		pr_info("peer %s is down\n", name);
+		pr_info_ratelimited("peer %s is down\n", name);
 	if (bind != link->logged_bind && bind)
-		pr_info("peer %s is up, at %pM\n", name, mac);
+		pr_info_ratelimited("peer %s is up, at %pM\n", name, mac);
 	link->logged_bind = bind;
 	return bind;
 }
@@ -197,6 +194,7 @@ void tbv_manager_exit(void)
 
 	disable_delayed_work_sync(&manager);
 	guard(mutex)(&tbv_link_mutex);
-	tbv_for_each_plug(plug) tbv_plug_pull(plug);
+	tbv_for_each_plug(plug)
+		tbv_plug_pull(plug);
 	free_pulled_plugs();
 }

@@ -127,19 +127,35 @@ static void remember_router(struct tbv_link *link, const uuid_t *router)
 	link->routers[0] = *router;
 }
 
-struct tbv_link *tbv_peers_choose(struct tbv_peer *present, u64 host_id, const uuid_t *router)
+/* Two clones need not be cabled to each other, and the first would get the second's traffic. */
+static bool address_taken(const struct tbv_link *claimant, const u8 *mac)
 {
-	struct tbv_link *link = find_by_host(host_id);
+	for (unsigned int i = 1; link_at(i); i++) {
+		const struct tbv_peer *peer = &links[i]->peer;
+
+		if (links[i] != claimant && READ_ONCE(peer->state) != TBV_PEER_DOWN &&
+		    ether_addr_equal_unaligned(peer->mac, mac))
+			return true;
+	}
+	return false;
+}
+
+struct tbv_link *tbv_peers_choose(struct tbv_peer *present, const struct tbv_hello *hello,
+				  const uuid_t *router)
+{
+	struct tbv_link *link = find_by_host(hello->host_id);
 
 	lockdep_assert_held(&tbv_link_mutex);
 	/* A host takes a new ID each time it loads the module, but keeps its routers. */
 	if (!link)
 		link = present ? tbv_link_of(present) : find_by_router(router);
+	if (address_taken(link, hello->mac))
+		return ERR_PTR(-EADDRINUSE);
 	if (!link)
 		link = new_link();
 	if (!link)
-		return NULL;
-	link->host_id = host_id;
+		return ERR_PTR(-ENOSPC);
+	link->host_id = hello->host_id;
 	remember_router(link, router);
 	return link;
 }
@@ -176,8 +192,7 @@ struct tbv_channel *tbv_peers_free_channel(struct tbv_link *link)
 	int err;
 
 	lockdep_assert_held(&tbv_link_mutex);
-	tbv_for_each_channel(channel, link)
-	{
+	tbv_for_each_channel(channel, link) {
 		if (!rcu_access_pointer(channel->rings))
 			return channel;
 	}
@@ -230,8 +245,7 @@ void tbv_peers_exit(void)
 		tbv_poll_remove_link(links[i]);
 	synchronize_net();
 	for (unsigned int i = 0; link_at(i); i++) {
-		tbv_for_each_channel(channel, links[i])
-		{
+		tbv_for_each_channel(channel, links[i]) {
 			tbv_pool_free(&channel->tx_pool);
 			tbv_pool_free(&channel->rx_pool);
 		}

@@ -53,14 +53,26 @@ struct tbv_pace {
 	u64 armed_at; /* when the timer fires, or TBV_NEVER */
 	u64 poll_at; /* TBV_NEVER while interrupts drive the link */
 	u64 busy_until;
+	u64 listen_until; /* a program polls the rings until then */
 	u64 counted_since;
 	u32 load; /* bytes and frame costs since then */
 	u32 round_trip; /* the shortest that this link has shown, or 0 */
 };
 
+/* The latest send of a program that polls, and how its earlier ones were answered. */
+struct tbv_conversation {
+	u64 messages; /* received before it */
+	u64 due; /* ns: when the next send would be late */
+	u32 seq; /* of its first frame */
+	u32 sends;
+	int credit;
+	bool polled;
+};
+
 struct tbv_link {
-	spinlock_t lock; /* the peer's lock: covers peer, pace and stopped */
+	spinlock_t lock; /* the peer's lock: covers peer and the next three */
 	struct tbv_pace pace;
+	struct tbv_conversation conversation;
 	bool stopped;
 	struct hrtimer timer;
 	struct irq_work deferred_kick;
@@ -80,6 +92,7 @@ struct tbv_link {
 /* Covers the cables, the table of peers and the host. The data path never takes it. */
 extern struct mutex tbv_link_mutex;
 extern struct tbv_host tbv_this_host;
+extern bool tbv_busy_poll;
 
 static inline struct tbv_link *tbv_link_of(struct tbv_peer *peer)
 {
@@ -101,8 +114,12 @@ int tbv_peers_init(void);
 void tbv_peers_stop(void);
 void tbv_peers_exit(void);
 
-/* The peer that a HELLO belongs to, given its cable's present peer. NULL: there is no room. */
-struct tbv_link *tbv_peers_choose(struct tbv_peer *present, u64 host_id, const uuid_t *router);
+/*
+ * The peer that a HELLO belongs to, given its cable's present peer. An error pointer if there is
+ * no room for it, or -EADDRINUSE if another peer has its address.
+ */
+struct tbv_link *tbv_peers_choose(struct tbv_peer *present, const struct tbv_hello *hello,
+				  const uuid_t *router);
 
 /* A channel with pools and no rings, or an error pointer. */
 struct tbv_channel *tbv_peers_free_channel(struct tbv_link *link);

@@ -4,9 +4,14 @@
 #include "plug.h"
 #include "rails.h"
 
+#define CLONE_ADVICE "if its disk is a clone, give it a new /etc/machine-id\n"
+
+/* The far host decides how often these come. */
+#define complain(plug, ...) tbv_plug_log(err_ratelimited, plug, __VA_ARGS__)
+
 LIST_HEAD(tbv_plugs);
 
-struct tbv_plug *tbv_plug_add(struct tb_xdomain *xd)
+static struct tbv_plug *add_plug(struct tb_xdomain *xd)
 {
 	struct tbv_plug *plug = kzalloc(sizeof(*plug), GFP_KERNEL);
 
@@ -25,12 +30,16 @@ struct tbv_plug *tbv_plug_find(const struct tb_xdomain *xd)
 	struct tbv_plug *plug;
 
 	lockdep_assert_held(&tbv_link_mutex);
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		if (plug->xd == xd && !plug->gone)
 			return plug;
 	}
 	return NULL;
+}
+
+struct tbv_plug *tbv_plug_get(struct tb_xdomain *xd)
+{
+	return tbv_plug_find(xd) ?: add_plug(xd);
 }
 
 /* Before a cable joins a peer, the mutex alone would do. */
@@ -89,18 +98,29 @@ static void log_problem(struct tbv_plug *plug)
 	plug->logged_problem = plug->cable.problem;
 	switch (plug->cable.problem) {
 	case TBV_CABLE_NO_COMMON_VERSION:
-		tbv_plug_log(err, plug, "%s speaks wire versions %u to %u, and this host %u\n",
-			     remote->name, remote->min_version, remote->max_version,
-			     TBV_WIRE_VERSION);
-		tbv_plug_log(err, plug, "update the module on the host with the lower version\n");
+		complain(plug, "%s speaks wire versions %u to %u, and this host %u\n", remote->name,
+			 remote->min_version, remote->max_version, TBV_WIRE_VERSION);
+		complain(plug, "update the module on the host with the lower version\n");
 		break;
 	case TBV_CABLE_SAME_ADDRESS:
-		tbv_plug_log(err, plug, "%s has this host's MAC address, %pM\n", remote->name,
-			     remote->mac);
-		tbv_plug_log(err, plug, "if its disk is a clone, give it a new /etc/machine-id\n");
+		complain(plug, "%s has this host's MAC address, %pM\n", remote->name, remote->mac);
+		complain(plug, CLONE_ADVICE);
 		break;
 	case TBV_CABLE_FINE:
 		break;
+	}
+}
+
+static void log_refusal(struct tbv_plug *plug, const struct tbv_hello *hello, int refusal)
+{
+	if (refusal == plug->logged_refusal)
+		return;
+	plug->logged_refusal = refusal;
+	if (refusal == -EADDRINUSE) {
+		complain(plug, "%s has another peer's MAC address, %pM\n", hello->name, hello->mac);
+		complain(plug, CLONE_ADVICE);
+	} else if (refusal) {
+		complain(plug, "no room for the peer %s\n", hello->name);
 	}
 }
 
@@ -110,11 +130,10 @@ void tbv_plug_hear(struct tbv_plug *plug, const struct tbv_hello *hello)
 	struct tbv_link *link;
 
 	plug->attended = true;
-	link = tbv_peers_choose(cable->peer, hello->host_id, plug->xd->remote_uuid);
-	if (!link) {
-		tbv_plug_log(err_ratelimited, plug, "no room for the peer %s\n", hello->name);
+	link = tbv_peers_choose(cable->peer, hello, plug->xd->remote_uuid);
+	log_refusal(plug, hello, PTR_ERR_OR_ZERO(link));
+	if (IS_ERR(link))
 		return;
-	}
 	if (cable->peer && cable->peer != &link->peer) {
 		tbv_rails_stop(plug);
 		if (plug->gone)

@@ -40,6 +40,7 @@ struct tbv_plug {
 	struct tbv_retry renewal; /* of paths that carry nothing */
 
 	enum tbv_cable_problem logged_problem;
+	int logged_refusal;
 	unsigned int logged_share;
 };
 
@@ -50,8 +51,10 @@ extern struct list_head tbv_plugs;
 #define tbv_plug_log(level, plug, format, ...) \
 	dev_##level(&(plug)->xd->dev, KBUILD_MODNAME ": " format, ##__VA_ARGS__)
 
-struct tbv_plug *tbv_plug_add(struct tb_xdomain *xd);
 struct tbv_plug *tbv_plug_find(const struct tb_xdomain *xd);
+
+/* Finds the cable's plug or adds one. NULL: there is no memory. */
+struct tbv_plug *tbv_plug_get(struct tb_xdomain *xd);
 
 /* Gives up the rings and the peer at once, as the controller may be leaving too. */
 void tbv_plug_pull(struct tbv_plug *plug);

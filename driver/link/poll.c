@@ -23,7 +23,7 @@ static bool deliver(struct tbv_context *context, u64 *now) __must_hold(&context-
 		if (!tbv_peer_deliver(&link->peer, batch, *now))
 			return false;
 		spin_unlock_irq(&link->lock);
-		if (batch->copy_count == TBV_BATCH_COPIES)
+		if (batch->copy_count >= TBV_BATCH_FRAMES)
 			tbv_poll_wake_helpers(link);
 		tbv_batch_copy(batch);
 		if (batch->copy_count > 1)
@@ -62,7 +62,8 @@ static void refill(struct tbv_link *link)
 {
 	struct tbv_channel *channel;
 
-	tbv_for_each_channel(channel, link) tbv_channel_refill(channel);
+	tbv_for_each_channel(channel, link)
+		tbv_channel_refill(channel);
 }
 
 /* Hands the rings back to their interrupts. True if that found more work. */
@@ -71,7 +72,8 @@ static bool unmask(struct tbv_link *link, bool ring_bound)
 	struct tbv_channel *channel;
 	bool found = false;
 
-	tbv_for_each_channel(channel, link) found |= tbv_channel_unmask_rx(channel);
+	tbv_for_each_channel(channel, link)
+		found |= tbv_channel_unmask_rx(channel);
 	return found || (ring_bound && tbv_transmit_wait_for_room(link));
 }
 
@@ -126,7 +128,8 @@ static int poll_link(struct napi_struct *napi, int budget)
 	u64 now = ktime_get_ns();
 	bool deadline = deadline_passed(context->link, now);
 
-	tbv_for_each_channel(channel, context->link) reap(channel, deadline);
+	tbv_for_each_channel(channel, context->link)
+		reap(channel, deadline);
 	return finish(napi, budget, work(context, now, deadline));
 }
 
@@ -140,8 +143,7 @@ void tbv_poll_wake_helpers(struct tbv_link *link)
 	unsigned int cpu = smp_processor_id();
 	struct tbv_channel *channel;
 
-	tbv_for_each_channel(channel, link)
-	{
+	tbv_for_each_channel(channel, link) {
 		struct tbv_context *helper = &channel->context;
 
 		if (helper->cpu == cpu || READ_ONCE(channel->rail->state) != TBV_RAIL_UP ||
@@ -191,7 +193,8 @@ void tbv_poll_stop(struct tbv_link *link)
 	struct tbv_channel *channel;
 
 	napi_disable(&link->context.napi);
-	tbv_for_each_channel(channel, link) napi_disable(&channel->context.napi);
+	tbv_for_each_channel(channel, link)
+		napi_disable(&channel->context.napi);
 }
 
 void tbv_poll_remove_link(struct tbv_link *link)
@@ -200,7 +203,8 @@ void tbv_poll_remove_link(struct tbv_link *link)
 
 	irq_work_sync(&link->deferred_kick);
 	__netif_napi_del(&link->context.napi);
-	tbv_for_each_channel(channel, link) __netif_napi_del(&channel->context.napi);
+	tbv_for_each_channel(channel, link)
+		__netif_napi_del(&channel->context.napi);
 }
 
 int tbv_poll_init(void)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "manager.h"
 #include "share.h"
 
 enum tbv_shortage {
 	SHORTAGE_NONE,
 	SHORTAGE_LEFT_FOR_NET,
+	SHORTAGE_NONE_FOR_NET,
 	SHORTAGE_NO_RINGS,
 };
 
@@ -12,8 +14,7 @@ static unsigned int held_by_plugs(const struct tb *domain)
 	const struct tbv_plug *plug;
 	unsigned int count = 0;
 
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		if (plug->xd->tb == domain)
 			count += plug->rail_count;
 	}
@@ -38,6 +39,7 @@ struct tbv_share tbv_share_compute(struct tb_xdomain *xd, const struct tbv_plug 
 		available--;
 	share.rails = clamp(available, 0, most);
 	share.left_for_net = net_loaded && share.rails < most && (!asked || share.taken);
+	share.none_for_net = net_loaded && asked && !share.taken && share.rails == available;
 	return share;
 }
 
@@ -45,6 +47,8 @@ static enum tbv_shortage shortage(const struct tbv_share *share)
 {
 	if (!share->rails)
 		return SHORTAGE_NO_RINGS;
+	if (share->none_for_net)
+		return SHORTAGE_NONE_FOR_NET;
 	return share->left_for_net ? SHORTAGE_LEFT_FOR_NET : SHORTAGE_NONE;
 }
 
@@ -57,6 +61,10 @@ void tbv_share_log(struct tbv_plug *plug, const struct tbv_share *share)
 		tbv_plug_log(notice, plug, "using %u of %u ring pairs beside thunderbolt-net\n",
 			     share->rails, share->total);
 		tbv_plug_log(notice, plug, "for full bandwidth, unload thunderbolt_net\n");
+	} else if (plug->logged_share == SHORTAGE_NONE_FOR_NET) {
+		tbv_plug_log(warn, plug, "rails=%u leaves thunderbolt-net no ring pair\n",
+			     tbv_settings.rails);
+		tbv_plug_log(warn, plug, "to use both drivers, set rails=0\n");
 	} else if (plug->logged_share == SHORTAGE_NO_RINGS) {
 		tbv_plug_log(err, plug, "none of the controller's %u ring pairs is free\n",
 			     share->total);

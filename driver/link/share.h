@@ -10,6 +10,7 @@ struct tbv_share {
 	u8 taken; /* by other drivers */
 	u8 rails; /* for this cable */
 	bool left_for_net; /* that would be one more without thunderbolt-net */
+	bool none_for_net; /* the rails that were asked for leave it no pair */
 };
 
 /* asked is the rails parameter. The plug is NULL if the far host does not offer the service. */

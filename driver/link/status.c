@@ -45,8 +45,7 @@ u32 tbv_status_peer_speed(const struct tbv_peer *peer)
 	u32 total = 0;
 
 	lockdep_assert_held(&tbv_link_mutex);
-	tbv_for_each_plug(plug)
-	{
+	tbv_for_each_plug(plug) {
 		if (plug->cable.peer == peer && rails_running(plug))
 			total += speed_mbps(plug->xd);
 	}
@@ -72,9 +71,8 @@ static void describe_controller(struct tbv_cable_status *status, struct tb_xdoma
 				const struct tbv_plug *plug)
 {
 	struct tbv_share share = tbv_share_compute(xd, plug, tbv_settings.rails);
-	struct device *controller = tbv_nhi_device(xd->tb->nhi);
 
-	status->vendor = dev_is_pci(controller) ? to_pci_dev(controller)->vendor : 0;
+	status->vendor = tbv_nhi_vendor(xd->tb->nhi);
 	status->ring_pairs = share.total;
 	status->rings_taken = share.taken;
 	status->ring_left_for_net = share.left_for_net;
@@ -97,14 +95,14 @@ static void describe_plug(struct tbv_cable_status *status, const struct tbv_plug
 		memcpy(status->remote_name, cable->remote.name, sizeof(status->remote_name));
 }
 
-/* False if the cable has been pulled. The mutex holds up its removal, and its controller's. */
+/* False if the cable has been pulled. */
 static bool describe(struct tbv_cable_status *status, struct tb_xdomain *xd)
 {
 	const struct tbv_plug *plug;
 
 	describe_far_host(status, xd);
 	guard(mutex)(&tbv_link_mutex);
-	if (READ_ONCE(xd->is_unplugged) || !device_is_registered(&xd->dev))
+	if (!tbv_discovery_present(xd))
 		return false;
 	plug = tbv_plug_find(xd);
 	describe_controller(status, xd, plug);

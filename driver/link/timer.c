@@ -90,7 +90,24 @@ void tbv_timer_update(struct tbv_link *link, u64 now)
 
 void tbv_timer_polled(struct tbv_link *link, u64 now)
 {
+	struct tbv_pace *pace = &link->pace;
+
 	lockdep_assert_held(&link->lock);
 	measure(link, now);
-	link->pace.poll_at = busy(link, now) ? now + poll_interval(link) : TBV_NEVER;
+	if (busy(link, now))
+		pace->poll_at = now + poll_interval(link);
+	else
+		pace->poll_at = now < pace->listen_until ? pace->listen_until : TBV_NEVER;
+}
+
+void tbv_timer_listen(struct tbv_link *link, u64 until, u64 now)
+{
+	struct tbv_pace *pace = &link->pace;
+
+	lockdep_assert_held(&link->lock);
+	if (until && !busy(link, now))
+		pace->poll_at = until;
+	else if (!until && now < pace->listen_until)
+		pace->poll_at = now;
+	pace->listen_until = until;
 }

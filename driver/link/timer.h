@@ -19,6 +19,9 @@ void tbv_timer_update(struct tbv_link *link, u64 now);
 /* The timer's context has reaped the rings. It stops polling if the link has calmed. */
 void tbv_timer_polled(struct tbv_link *link, u64 now);
 
+/* A program polls the rings until then, or has stopped if that is 0. A kick must follow. */
+void tbv_timer_listen(struct tbv_link *link, u64 until, u64 now);
+
 static inline void tbv_timer_count_frame(struct tbv_link *link, const struct tbv_frame *frame)
 {
 	link->pace.load += frame->length + TBV_FRAME_COST;

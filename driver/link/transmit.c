@@ -46,7 +46,8 @@ bool tbv_transmit_reap(struct tbv_link *link)
 	struct tbv_channel *channel;
 	bool found = false;
 
-	tbv_for_each_channel(channel, link) found |= tbv_channel_reap_sent(channel);
+	tbv_for_each_channel(channel, link)
+		found |= tbv_channel_reap_sent(channel);
 	return found;
 }
 
@@ -57,7 +58,8 @@ bool tbv_transmit_wait_for_room(struct tbv_link *link)
 
 	if (tbv_transmit_reap(link))
 		return true;
-	tbv_for_each_channel(channel, link) found |= tbv_channel_unmask_tx(channel);
+	tbv_for_each_channel(channel, link)
+		found |= tbv_channel_unmask_tx(channel);
 	return found;
 }
 

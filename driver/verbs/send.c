@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The send queue: takes requests from programs and the kernel, and completes them. */
+#include "driver/link/link.h"
 #include "engine/env.h"
 #include "abi.h"
 #include "caps.h"
@@ -93,11 +94,18 @@ static int post_list(struct tbv_verbs_qp *qp, const struct ib_send_wr **wr)
 	return 0;
 }
 
+/* A program's CQ has a context only if it has a completion channel to sleep on. */
+static bool polls_for_receives(const struct tbv_verbs_qp *qp)
+{
+	return !qp->ib.recv_cq->cq_context;
+}
+
 static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			 const struct ib_send_wr **bad_wr)
 {
 	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
 	struct tbv_qp_hold hold;
+	bool await = false;
 	int err = 0;
 
 	tbv_verbs_qp_lock(qp, &hold);
@@ -111,8 +119,11 @@ static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		err = -EINVAL;
 	} else {
 		tbv_send_doorbell(qp);
+		await = hold.peer && polls_for_receives(qp) && tbv_link_expect_answer(hold.peer);
 	}
 	tbv_verbs_qp_unlock(qp, &hold);
+	if (await)
+		tbv_link_await_answer(hold.peer);
 
 	if (err)
 		*bad_wr = wr;
