@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What users do to a link under traffic. docs/link.md states the bounds."""
+
+import time
+
+import pytest
+
+from link_support import (
+    BACKPORTS,
+    MODULE,
+    PEER_TIMEOUT_SECONDS,
+    SHORT_TIMEOUT_SECONDS,
+    on_both_kernels,
+    peer,
+    peer_timeout,
+    reload_module,
+    surviving,
+    under_traffic,
+    wait_for_rails,
+)
+
+CONTROLLERS = "/sys/bus/pci/drivers/thunderbolt"
+# The kernel's own test mode suspends every device, waits, and resumes with no wake-up source.
+SUSPEND = """
+echo {seconds} >/sys/module/suspend/parameters/pm_test_delay
+echo platform >/sys/power/pm_test
+echo freeze >/sys/power/state
+"""
+
+
+def replug(lab):
+    lab.cable("a-b", "--unplug")
+    wait_for_rails(lab, 0)
+    lab.cable("a-b", "--plug")
+    wait_for_rails(lab, 2)
+
+
+@pytest.mark.parametrize(
+    ("times", "kind"),
+    [
+        pytest.param(2, "", id="rc"),
+        pytest.param(1, "--uc", id="uc-backports", marks=BACKPORTS),
+        pytest.param(50, "", id="50-times", marks=pytest.mark.slow),
+    ],
+)
+def test_a_replug_costs_only_time(lab, times, kind):
+    binds = peer(lab, "a", "b")["binds"]
+    with surviving(lab, kind) as stream:
+        for _ in range(times):
+            replug(lab)
+            stream.flows()
+    assert peer(lab, "a", "b")["binds"] == binds
+
+
+@pytest.mark.slow
+def test_a_cable_pulled_while_its_rails_start(lab):
+    def rings_started():
+        return lab.cable("a-b", "--stats")["controllers"]["a"]["rx_rings"][1]["starts"]
+
+    with surviving(lab) as stream:
+        for delay_ms in range(0, 40, 4):
+            before = rings_started()
+            lab.cable("a-b", "--unplug", "--plug")
+            deadline = time.monotonic() + 30 * lab.slowdown
+            while rings_started() == before:
+                assert time.monotonic() < deadline
+                time.sleep(0.002)
+            time.sleep(delay_ms * lab.slowdown / 1000)
+            replug(lab)
+            stream.flows()
+
+
+def test_a_cable_that_stays_out_ends_its_connections(lab):
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab) as stream:
+        lab.cable("a-b", "--unplug")
+        stream.ends_with_the_link(SHORT_TIMEOUT_SECONDS)
+        assert "PORT_DOWN" in lab.on("a", "ibv_devinfo").stdout
+        assert "NO-CARRIER" in lab.on("a", "ip", "link", "show", "tbv0").stdout
+        lab.cable("a-b", "--plug")
+
+
+def test_a_peer_resets_with_no_warning(lab):
+    with under_traffic(lab) as stream:
+        lab.reboot("a")
+        client = stream.failure("client", PEER_TIMEOUT_SECONDS)
+        assert (client["status"], client["event"]) == ("RETRY_EXC_ERR", "QP_FATAL")
+
+
+def suspend(lab, host, seconds):
+    lab.sh(host, SUSPEND.format(seconds=seconds))
+
+
+@on_both_kernels
+def test_a_short_sleep_costs_only_time(lab):
+    def ring_starts():
+        return lab.cable("a-b", "--stats")["controllers"]["b"]["tx_rings"][0]["starts"]
+
+    before = ring_starts()
+    with surviving(lab):
+        suspend(lab, "b", 1)
+        wait_for_rails(lab, 2)
+    assert ring_starts() == before + 1
+
+
+def test_a_long_sleep_ends_its_connections(lab):
+    sleep = SHORT_TIMEOUT_SECONDS * lab.slowdown + 1
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab) as stream:
+        suspend(lab, "a", sleep)
+        assert stream.failure("client", SHORT_TIMEOUT_SECONDS)["status"] == "RETRY_EXC_ERR"
+        stream.failure("server", PEER_TIMEOUT_SECONDS)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "kind"),
+    [("a", ""), ("b", "--uc"), ("ab", ""), pytest.param("ab", "", marks=BACKPORTS)],
+    ids=["receiver", "uc-sender", "both", "both-backports"],
+)
+def test_the_module_is_reloaded_under_running_programs(lab, hosts, kind):
+    with under_traffic(lab, kind) as stream:
+        reload_module(lab, hosts)
+        stream.failure("client", 2)
+        stream.failure("server", 2)
+
+
+@pytest.mark.parametrize("kind", ["", "--uc"], ids=["rc", "uc"])
+def test_the_partner_of_a_killed_program_gets_an_error(lab, kind):
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab, kind) as stream:
+        stream.ends.server.stop()
+        killed_at = time.monotonic()
+        stream.failure("client", SHORT_TIMEOUT_SECONDS)
+        assert time.monotonic() - killed_at < 3 * SHORT_TIMEOUT_SECONDS * lab.slowdown
+
+
+@on_both_kernels
+def test_the_controller_goes_and_returns(lab):
+    with surviving(lab):
+        address = lab.sh("b", f"basename {CONTROLLERS}/0*").stdout.strip()
+        lab.sh("b", f"echo {address} >{CONTROLLERS}/unbind")
+        assert lab.counters("b").rails_up("a") == 0
+        assert lab.on("b", "cat", f"/sys/kernel/debug/{MODULE}/cables").stdout == ""
+        lab.sh("b", f"echo {address} >{CONTROLLERS}/bind")
+        lab.sh("b", f"echo on >{CONTROLLERS}/{address}/power/control")
+        wait_for_rails(lab, 2)

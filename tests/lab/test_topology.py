@@ -1,0 +1,196 @@
+# SPDX-License-Identifier: GPL-2.0
+"""More rails, more cables, more hosts, and another driver on the same controller."""
+
+import itertools
+import time
+
+import pytest
+
+from link_support import (
+    SHORT_TIMEOUT_SECONDS,
+    SLOW_CABLE,
+    Stream,
+    data_rings,
+    logging,
+    peer,
+    peer_timeout,
+    set_parameter,
+    surviving,
+    wait_for_rails,
+)
+from tbvlab import traffic
+from tbvlab.traffic import FIELD_FAULTS
+
+TWO_CABLES = pytest.mark.lab(cables="a-b,a-b")
+# More CPUs than this would only wait for the host's.
+FOUR_HOSTS = pytest.mark.lab(cables="a-b,b-c,c-d,a-d,a-c,b-d", cpus=1)
+IDENTITY = """
+cd /sys/class
+echo net/tbv* infiniband/*
+cat net/tbv0/address infiniband/tbv0/node_guid infiniband/tbv0/ports/1/gids/[01]
+"""
+NET_ADDRESSES = {"a": "10.9.0.1", "b": "10.9.0.2"}
+REFUSAL_SECONDS = 5
+
+
+def rail_bytes(lab):
+    return [rail["rail_tx_bytes"] for rail in peer(lab, "b", "a").rails.values()]
+
+
+@pytest.mark.parametrize(
+    "rails",
+    [
+        pytest.param(2, id="one-cable"),
+        pytest.param(4, id="two-cables", marks=TWO_CABLES),
+        pytest.param(
+            8,
+            id="two-cables-intel",
+            marks=[pytest.mark.lab(cables="a-b,a-b", controller="intel"), pytest.mark.slow],
+        ),
+    ],
+)
+def test_one_qp_uses_every_rail(lab, rails):
+    """The cable limits each rail to less than the guests can send."""
+    wait_for_rails(lab, rails)
+    for cable in lab.shape.all_cables:
+        lab.cable(cable.name, "--rate", f"{40 // rails // lab.slowdown}M", *FIELD_FAULTS)
+    before = rail_bytes(lab)
+    sent = traffic.run(lab, "--events --stream --sizes 1M --count 8")["bytes_sent"]
+    shares = [late - early for early, late in zip(before, rail_bytes(lab), strict=True)]
+    assert len(shares) == rails
+    assert min(shares) > sent / rails / 2, shares
+
+
+@TWO_CABLES
+@pytest.mark.parametrize("kind", ["", "--uc"], ids=["rc", "uc"])
+def test_a_second_cable_leaves_and_joins_under_traffic(lab, kind):
+    def carried(cable):
+        return lab.cable(cable, "--stats")["directions"]["b->a"]["delivered_bytes"]
+
+    cable = "a-b/2" if kind else "a-b"
+    with surviving(lab, kind) as stream:
+        lab.cable(cable, "--unplug")
+        wait_for_rails(lab, 2)
+        stream.flows()
+        assert lab.counters("a").device["speed_mbps"] == 80000
+        lab.cable(cable, "--plug")
+        wait_for_rails(lab, 4)
+        goal = carried(cable) + 200_000
+        lab.wait_until(lambda: carried(cable) > goal, "the cable to carry its share")
+        assert lab.counters("a").device["speed_mbps"] == 160000
+
+
+def connect_at_once(lab, pairs):
+    options = "--events --sizes 64,100000 --count 4 --port"
+    runs = [traffic.start(lab, f"{options} {18530 + n}", pair) for n, pair in enumerate(pairs)]
+    for run in runs:
+        assert run.finish()["received"] == 4
+
+
+@pytest.mark.parametrize(
+    (),
+    [
+        pytest.param(id="four", marks=FOUR_HOSTS),
+        pytest.param(id="three", marks=[pytest.mark.lab(cables="a-b,b-c,a-c"), pytest.mark.slow]),
+    ],
+)
+def test_every_pair_in_a_full_mesh_connects_through_one_device(lab):
+    for shown in lab.on_all("ls", "/sys/class/infiniband").values():
+        assert shown.stdout == "tbv0\n"
+    for cable in lab.shape.all_cables:
+        lab.cable(cable.name, *FIELD_FAULTS)
+    connect_at_once(lab, itertools.combinations(lab.hosts, 2))
+
+
+def expect_prompt_refusal(lab, host, stranger):
+    address = lab.on(host, "getent", "hosts", stranger).stdout.split()[0]
+    started = time.monotonic()
+    assert lab.on(host, "rping", "-c", "-C", 1, "-a", address, check=False).returncode
+    assert time.monotonic() - started < REFUSAL_SECONDS * lab.slowdown
+
+
+@FOUR_HOSTS
+def test_a_ring_reaches_its_neighbours_and_refuses_the_rest(lab):
+    listener = lab.serve("c", "rping", "-s", "-P", port=7174, rdma_cm=True)
+    lab.on("a", "rping", "-c", "-C", 1, "-a", "c")
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS):
+        for diagonal in ("a-c", "b-d"):
+            lab.cable(diagonal, "--unplug")
+        lab.wait_until(lambda: peer(lab, "a", "c")["state"] == "down", "a to lose c")
+    connect_at_once(lab, ["ab", "bc", "cd", "da"])
+    lab.on("a", "ip", "neighbour", "flush", "dev", "tbv0")
+    expect_prompt_refusal(lab, "a", "c")
+    assert listener.running
+    ours, theirs = (lab.counters(host).device["address"] for host in "ac")
+    with logging(lab, "b", f"c has another peer's MAC address, {ours}", "/etc/machine-id"):
+        lab.on("c", "ip", "link", "set", "tbv0", "address", ours)
+    assert peer(lab, "b", "c")["address"] == theirs
+    lab.on("c", "ip", "link", "set", "tbv0", "address", theirs)
+
+
+@FOUR_HOSTS
+def test_a_lost_host_disturbs_no_other_and_returns_as_itself(lab):
+    identities = lab.on_all("sh", "-ec", IDENTITY)
+    for cable in lab.shape.all_cables:
+        lab.cable(cable.name, *SLOW_CABLE)
+    bystander, victim = Stream(lab, hosts="ba"), Stream(lab, hosts="da", port=18521)
+    binds = peer(lab, "a", "b")["binds"]
+    lab.reboot("d")
+    assert victim.failure("client", 10)["status"] == "RETRY_EXC_ERR"
+    lab.cable("a-c", "--unplug")
+    wait_for_rails(lab, 0, "ac")
+    lab.cable("a-c", "--plug")
+    wait_for_rails(lab, 2, "ac")
+    bystander.flows()
+    bystander.finish()
+    assert peer(lab, "a", "b")["binds"] == binds
+    assert lab.on_all("sh", "-ec", IDENTITY) == identities
+    assert sorted(lab.counters("a").peers) == ["(loopback)", "b", "c", "d"]
+    connect_at_once(lab, ["da", "db", "dc", "ca"])
+
+
+def load_thunderbolt_net(lab):
+    lab.on_all("modprobe", "thunderbolt_net")
+    lab.on_all("sh", "-c", "until [ -e /sys/class/net/thunderbolt0 ]; do sleep 0.1; done")
+
+
+def use_thunderbolt_net(lab):
+    for host, address in NET_ADDRESSES.items():
+        lab.on(host, "ip", "address", "replace", f"{address}/24", "dev", "thunderbolt0")
+        lab.on(host, "ip", "link", "set", "thunderbolt0", "up")
+    ping = ["ping", "-c1", "-W1", NET_ADDRESSES["b"]]
+    lab.wait_until(lambda: not lab.on("a", *ping, check=False).returncode, "thunderbolt-net")
+
+
+def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
+    advice = ("using 1 of 2 ring pairs beside thunderbolt-net", "unload thunderbolt_net")
+    with surviving(lab) as stream:
+        with logging(lab, "a", *advice):
+            load_thunderbolt_net(lab)
+        wait_for_rails(lab, 1)
+        use_thunderbolt_net(lab)
+        stream.flows()
+        lab.on_all("rmmod", "thunderbolt_net")
+        wait_for_rails(lab, 2)
+
+
+def test_the_log_says_when_rails_leaves_thunderbolt_net_no_ring(lab):
+    set_parameter(lab, "a", "rails", 2)
+    with logging(lab, "a", "rails=2 leaves thunderbolt-net no ring pair", "set rails=0"):
+        load_thunderbolt_net(lab)
+    assert lab.on("a", "ip", "link", "set", "thunderbolt0", "up", check=False).returncode
+    set_parameter(lab, "a", "rails", 0)
+    wait_for_rails(lab, 1)
+    lab.on("a", "ip", "link", "set", "thunderbolt0", "up")
+    lab.on_all("rmmod", "thunderbolt_net")
+
+
+@pytest.mark.slow
+@pytest.mark.lab(controller="intel")
+def test_a_large_controller_has_rings_for_both_drivers(lab):
+    load_thunderbolt_net(lab)
+    use_thunderbolt_net(lab)
+    wait_for_rails(lab, 4)
+    assert len(data_rings(lab, "a", "rx")) == 5
+    traffic.run(lab, "--events")
+    assert "unload thunderbolt_net" not in lab.on("a", "dmesg").stdout
