@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds the fuzzer and the tests of its host. docs/security.md describes the targets.
+
+ROOT := $(abspath ../..)
+OUT := $(ROOT)/build/fuzz
+SECONDS := 600
+
+PRODUCT := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/*.c)) \
+	driver/verbs/keys.o driver/verbs/region.o
+HOST := $(addprefix tests/fuzz/,check.o datagram.o host.o memory.o program.o script.o station.o)
+
+# The kernel's dialect: it allows type punning and wrapping pointers.
+COMMON := -std=gnu11 -g -Wall -Werror -fno-strict-aliasing -fno-strict-overflow \
+	-I$(ROOT)/tests/fuzz/kernel -I$(ROOT)/tests/kernel -I$(ROOT) -MMD -MP
+checked_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+coverage_FLAGS := -fprofile-instr-generate -fcoverage-mapping
+
+.PHONY: all run coverage
+.SECONDARY:
+all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals)
+
+define flavour
+$(OUT)/$1/%.o: $(ROOT)/%.c Makefile
+	@mkdir -p $$(@D)
+	@clang $(COMMON) $($1_FLAGS) $$(TRACING) $$(GUARD) -c $$< -o $$@
+
+$(addprefix $(OUT)/$1/,$(PRODUCT)): TRACING := -fsanitize=fuzzer-no-link
+$(OUT)/$1/driver/verbs/region.o: GUARD := -Dmemcpy=guarded_copy -U_FORTIFY_SOURCE
+$(OUT)/$1/fuzzer: LIBRARY := -fsanitize=fuzzer
+$(OUT)/$1/fuzzer: $(OUT)/$1/tests/fuzz/fuzzer.o
+$(OUT)/$1/seeds: $(OUT)/$1/tests/fuzz/seeds.o
+$(OUT)/$1/refusals: $(patsubst %.c,$(OUT)/$1/tests/fuzz/%.o,$(wildcard refusals/*.c))
+
+$(addprefix $(OUT)/$1/,fuzzer seeds refusals): $(addprefix $(OUT)/$1/,$(PRODUCT) $(HOST))
+	@clang $($1_FLAGS) $$(LIBRARY) $$^ -o $$@
+endef
+$(foreach name,checked coverage,$(eval $(call flavour,$(name))))
+
+run: all
+	@mkdir -p $(OUT)/corpus
+	cd $(OUT)/corpus && $(OUT)/checked/seeds
+	$(OUT)/checked/fuzzer -max_total_time=$(SECONDS) -timeout=10 -artifact_prefix=$(OUT)/ \
+		$(OUT)/corpus
+
+# Of the corpus that `run` has left. It needs the package llvm.
+coverage: $(OUT)/coverage/fuzzer
+	LLVM_PROFILE_FILE=$<.raw $< -runs=0 -verbosity=0 $(OUT)/corpus
+	llvm-profdata merge $<.raw -o $<.profile
+	llvm-cov report $< -instr-profile=$<.profile $(addprefix $(ROOT)/,$(PRODUCT:.o=.c))
+
+-include $(wildcard $(OUT)/*/engine/*.d $(OUT)/*/*/*/*.d $(OUT)/*/*/*/*/*.d)

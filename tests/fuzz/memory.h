@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Registered memory under guard. The module's keys.c decides what a request may
+ * reach. Apart from it, each byte has rights here, and every copy is held to them.
+ */
+#ifndef FUZZ_MEMORY_H
+#define FUZZ_MEMORY_H
+
+#include "driver/verbs/keys.h"
+
+/* A peer knows the key of each. */
+enum area_name {
+	AREA_OPEN,
+	AREA_READ_ONLY,
+	AREA_WRITE_ONLY,
+	AREA_WINDOW, /* a type 2 window on part of a region that has no remote right */
+	AREA_FAST,
+	AREA_OTHER_DOMAIN,
+	AREA_DEREGISTERED,
+	AREA_LOCAL, /* the buffers of work requests; no remote right */
+	AREAS,
+};
+
+/* Neither end of an area is on a block's edge. */
+#define AREA_LENGTH 12001
+
+#define BUFFER_SIZE 8192
+#define BUFFER_SGES 3
+#define NO_BUFFER (-1)
+
+extern struct ib_pd domain;
+extern u64 bytes_touched;
+
+/* The window serves only this QP. */
+void memory_open(struct tbv_qp *window_qp);
+void memory_close(void);
+
+u32 area_key(enum area_name name);
+u64 area_address(enum area_name name);
+
+/* No copy may be running. */
+void area_deregister(enum area_name name);
+
+/* The program has been told that the key is invalid, so its memory is out of bounds. */
+void memory_invalidated(u32 key);
+
+/* Scatters the length, with gaps, and allows copies to or from it. NO_BUFFER if none is free. */
+int buffer_take(struct tbv_sge sges[BUFFER_SGES], u32 length, bool written);
+void buffer_give(int buffer);
+
+/* Takes the place of memcpy() in region.c. */
+void *guarded_copy(void *to, const void *from, size_t length);
+
+#endif

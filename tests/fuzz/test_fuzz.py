@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A hostile peer against the engine and the module's key checks, under ASan and UBSan."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from tbvlab import paths
+
+BUILT = paths.BUILD / "fuzz" / "checked"
+RUNS = 20_000
+GROUPS = [
+    "frames",
+    "records",
+    "hellos",
+    "access",
+    "strangers",
+    "revocation",
+    "requests",
+    "responses",
+]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(
+        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+    )
+    output = done.stdout.decode(errors="replace")
+    if done.returncode:
+        pytest.fail("\n".join(output.splitlines()[-60:]), pytrace=False)
+    return output
+
+
+def edges_at_start(output):
+    return int(re.search(r"INITED cov: (\d+)", output)[1])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _built():
+    run("make", "-s", f"-j{os.cpu_count()}", "-C", paths.CHECKOUT / "tests/fuzz")
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_refusals(group):
+    """The program names each case as it begins, and stops at the first that fails."""
+    assert run(BUILT / "refusals", group).splitlines()
+
+
+def test_fuzzer_finds_no_fault(tmp_path):
+    run(BUILT / "seeds", cwd=tmp_path)
+    options = ["-seed=1", f"-runs={RUNS}", "-timeout=60", f"-artifact_prefix={BUILT.parent}/"]
+    output = run(BUILT / "fuzzer", *options, tmp_path)
+
+    assert f"Done {RUNS} runs" in output
+    # Seeds that no longer got past the frame's header would pass, and show nothing.
+    assert edges_at_start(output) > 2.5 * edges_at_start(run(BUILT / "fuzzer", "-runs=0"))
