@@ -47,6 +47,7 @@ struct tbv_copy {
 	struct tbv_frame *frame;
 	u8 *bytes; /* within the frame */
 	u32 length;
+	bool holds; /* the region, for itself and for the copies that continue it */
 };
 
 /* One context's share of the work. It is too large for the stack. */
@@ -56,6 +57,10 @@ struct tbv_batch {
 	unsigned int frame_count;
 	struct list_head datagrams; /* delivering: whole datagrams, now the caller's */
 	unsigned int copy_count;
+	/* The last copy may be continued, with no new look at its key. */
+	u32 run_offset; /* in the scatter list */
+	u32 run_left; /* bytes that have passed the checks */
+	u32 run_access;
 	struct tbv_copy copies[TBV_BATCH_COPIES];
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Moving payload between frames and memory: now, or later and outside the lock. */
 #include <asm/barrier.h>
+#include <linux/compiler.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -13,7 +14,7 @@ static bool deferrable(const struct tbv_step *step, u32 length)
 	return step && length > TBV_SHORT_COPY && step->batch->copy_count < TBV_BATCH_COPIES;
 }
 
-static void count_copy(struct tbv_peer *peer, const struct tbv_copy *copy, int change)
+static inline void count_copy(struct tbv_peer *peer, const struct tbv_copy *copy, int change)
 {
 	copy->frame->copies += change;
 	if (copy->frame->receives)
@@ -26,10 +27,23 @@ static void count_copy(struct tbv_peer *peer, const struct tbv_copy *copy, int c
 		copy->send->copies += change;
 }
 
-static void defer(const struct tbv_step *step, const struct tbv_copy *copy)
+static inline void defer(const struct tbv_step *step, const struct tbv_transfer *transfer,
+			 struct tbv_span span, u32 done, u32 length, bool holds)
 {
-	step->batch->copies[step->batch->copy_count++] = *copy;
+	struct tbv_batch *batch = step->batch;
+	struct tbv_copy *copy = &batch->copies[batch->copy_count++];
+
+	copy->span = span;
+	copy->datagram = NULL;
+	copy->qp = transfer->qp;
+	copy->send = transfer->send;
+	copy->frame = step->frame;
+	copy->bytes = transfer->bytes + done;
+	copy->length = length;
+	copy->holds = holds;
 	count_copy(step->peer, copy, 1);
+	batch->run_offset = transfer->offset + done + length;
+	batch->run_access = transfer->access;
 }
 
 /* The record is given up, and the next one will take its place in the frame. */
@@ -37,6 +51,7 @@ static void cancel_copies(const struct tbv_step *step, unsigned int keep)
 {
 	struct tbv_batch *batch = step->batch;
 
+	batch->run_left = 0;
 	while (batch->copy_count > keep) {
 		struct tbv_copy *copy = &batch->copies[--batch->copy_count];
 
@@ -45,50 +60,85 @@ static void cancel_copies(const struct tbv_step *step, unsigned int keep)
 	}
 }
 
-static void write_ending(struct tbv_span span, const u8 *bytes, u32 length)
+/* Holding a region for each frame would cost as much as copying it from the cache. */
+static bool continue_run(const struct tbv_step *step, const struct tbv_transfer *transfer)
+{
+	struct tbv_batch *batch = step->batch;
+	const struct tbv_copy *last;
+	struct tbv_span span;
+
+	if (!batch->copy_count || transfer->length > batch->run_left ||
+	    transfer->offset != batch->run_offset || transfer->access != batch->run_access)
+		return false;
+	last = &batch->copies[batch->copy_count - 1];
+	if (last->qp != transfer->qp || last->send != transfer->send)
+		return false;
+
+	span = last->span;
+	span.offset += last->length;
+	defer(step, transfer, span, 0, transfer->length, false);
+	batch->run_left -= transfer->length;
+	return true;
+}
+
+static inline void write_ending(struct tbv_span *span, const u8 *bytes, u32 length)
 {
 	u32 body = length - min_t(u32, length, sizeof(u64));
 
 	if (body)
-		tbv_env_write(&span, bytes, body);
+		tbv_env_write(span, bytes, body);
 	/* Programs spin on a message's last bytes, then read the rest behind their own barrier. */
 	smp_wmb();
-	span.offset += body;
-	tbv_env_write(&span, bytes + body, length - body);
+	span->offset += body;
+	tbv_env_write(span, bytes + body, length - body);
 }
 
-static bool transfer_range(const struct tbv_step *step, const struct tbv_transfer *transfer,
-			   const struct tbv_sge *range, u8 *bytes)
+static inline void copy_now(const struct tbv_transfer *transfer, struct tbv_span *span, u32 done,
+			    u32 length)
+{
+	u8 *bytes = transfer->bytes + done;
+
+	if (transfer->last)
+		write_ending(span, bytes, length);
+	else if (transfer->access & WRITE_RIGHTS)
+		tbv_env_write(span, bytes, length);
+	else
+		tbv_env_read(span, bytes, length);
+	tbv_env_release(span->region);
+}
+
+/* The range is all that is left of an SGE. Only length bytes of it have to be valid. */
+static bool begin_run(const struct tbv_step *step, const struct tbv_transfer *transfer,
+		      struct tbv_sge *range, u32 done, u32 length)
+{
+	struct tbv_span span = {};
+
+	if (!tbv_env_resolve(transfer->qp, range, transfer->access, &span)) {
+		range->length = length;
+		if (!tbv_env_resolve(transfer->qp, range, transfer->access, &span))
+			return false;
+	}
+	if (span.revocable) {
+		copy_now(transfer, &span, done, length);
+		return true;
+	}
+	defer(step, transfer, span, done, length, true);
+	step->batch->run_left = range->length - length;
+	return true;
+}
+
+static inline bool transfer_now(const struct tbv_transfer *transfer, const struct tbv_sge *range,
+				u32 done)
 {
 	struct tbv_span span = {};
 
 	if (!tbv_env_resolve(transfer->qp, range, transfer->access, &span))
 		return false;
-
-	if (transfer->last) {
-		write_ending(span, bytes, range->length);
-	} else if (!span.revocable && deferrable(step, range->length)) {
-		struct tbv_copy copy = {
-			.span = span,
-			.qp = transfer->qp,
-			.send = transfer->send,
-			.frame = step->frame,
-			.bytes = bytes,
-			.length = range->length,
-		};
-
-		defer(step, &copy);
-		return true;
-	} else if (transfer->access & WRITE_RIGHTS) {
-		tbv_env_write(&span, bytes, range->length);
-	} else {
-		tbv_env_read(&span, bytes, range->length);
-	}
-	tbv_env_release(span.region);
+	copy_now(transfer, &span, done, range->length);
 	return true;
 }
 
-bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transfer)
+static noinline bool transfer_list(const struct tbv_step *step, const struct tbv_transfer *transfer)
 {
 	unsigned int copies_before = step ? step->batch->copy_count : 0;
 	u32 offset = transfer->offset;
@@ -96,6 +146,7 @@ bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transf
 
 	for (unsigned int i = 0; i < transfer->sge_count && done < transfer->length; i++) {
 		struct tbv_sge range = transfer->sges[i];
+		u32 length;
 
 		if (offset >= range.length) {
 			offset -= range.length;
@@ -104,15 +155,40 @@ bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transf
 		if (range.address + offset < range.address)
 			break;
 		range.address += offset;
-		range.length = min(range.length - offset, transfer->length - done);
-		if (!transfer_range(step, transfer, &range, transfer->bytes + done))
-			break;
-		done += range.length;
+		range.length -= offset;
+		length = min(range.length, transfer->length - done);
+		if (!transfer->last && deferrable(step, length)) {
+			if (!begin_run(step, transfer, &range, done, length))
+				break;
+		} else {
+			range.length = length;
+			if (!transfer_now(transfer, &range, done))
+				break;
+		}
+		done += length;
 		offset = 0;
 	}
 	if (done < transfer->length && step)
 		cancel_copies(step, copies_before);
 	return done == transfer->length;
+}
+
+bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transfer)
+{
+	struct tbv_sge range;
+
+	if (!transfer->last && deferrable(step, transfer->length) && continue_run(step, transfer))
+		return true;
+	if (step)
+		step->batch->run_left = 0;
+	if (transfer->offset || !transfer->length || transfer->length > TBV_SHORT_COPY ||
+	    !transfer->sge_count || transfer->length > transfer->sges->length)
+		return transfer_list(step, transfer);
+
+	/* A short message, from the start of one SGE. */
+	range = *transfer->sges;
+	range.length = transfer->length;
+	return transfer_now(transfer, &range, 0);
 }
 
 static void copy_datagram(const struct tbv_copy *copy)
@@ -135,10 +211,12 @@ void tbv_transfer_datagram(const struct tbv_step *step, const struct tbv_record 
 		.length = record->length,
 	};
 
-	if (deferrable(step, record->length))
-		defer(step, &copy);
-	else if (record->length)
+	if (deferrable(step, record->length)) {
+		step->batch->copies[step->batch->copy_count++] = copy;
+		count_copy(step->peer, &copy, 1);
+	} else if (record->length) {
 		copy_datagram(&copy);
+	}
 }
 
 bool tbv_range_allowed(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access)
@@ -156,15 +234,16 @@ void tbv_batch_copy(struct tbv_batch *batch)
 	for (unsigned int i = 0; i < batch->copy_count; i++) {
 		const struct tbv_copy *copy = &batch->copies[i];
 
-		if (copy->datagram) {
+		if (copy->datagram)
 			copy_datagram(copy);
-			continue;
-		}
-		if (copy->frame->receives)
+		else if (copy->frame->receives)
 			tbv_env_write(&copy->span, copy->bytes, copy->length);
 		else
 			tbv_env_read(&copy->span, copy->bytes, copy->length);
-		tbv_env_release(copy->span.region);
+	}
+	for (unsigned int i = 0; i < batch->copy_count; i++) {
+		if (batch->copies[i].holds)
+			tbv_env_release(batch->copies[i].span.region);
 	}
 }
 
@@ -179,7 +258,7 @@ void tbv_batch_finish(struct tbv_peer *peer, struct tbv_batch *batch)
 			tbv_datagram_copied(copy->datagram);
 		if (copy->send && !copy->send->copies)
 			tbv_requester_advance(copy->qp);
-		if (copy->qp)
+		if (copy->qp && !copy->qp->copies)
 			tbv_qp_settle(copy->qp);
 	}
 	batch->copy_count = 0;

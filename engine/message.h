@@ -3,6 +3,7 @@
 #ifndef TBV_MESSAGE_H
 #define TBV_MESSAGE_H
 
+#include "copy.h"
 #include "stream.h"
 
 /* What a source did with its turn. */
@@ -43,11 +44,37 @@ static inline bool tbv_qp_live(const struct tbv_qp *qp)
 	return qp->state != TBV_QP_RESET && qp->state != TBV_QP_ERROR;
 }
 
+/* Only a QP that is connected to this peer, and to the record's source, can be found. */
+static inline struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record)
+{
+	struct tbv_qp *qp = peer->slots[record->dest % TBV_MAX_QPS].qp;
+
+	return qp && qp->number == record->dest && qp->partner == record->source ? qp : NULL;
+}
+
+/* Whether any of an unfinished request has been framed. */
+static inline bool tbv_requester_outstanding(const struct tbv_requester *requester)
+{
+	return requester->finished != requester->cursor || requester->begun;
+}
+
+static inline void tbv_schedule(struct tbv_peer *peer, struct tbv_source *source)
+{
+	if (list_empty(&source->node))
+		list_add_tail(&source->node, &peer->scheduler.fresh);
+}
+
+static inline bool tbv_schedule_pending(const struct tbv_peer *peer)
+{
+	const struct tbv_scheduler *scheduler = &peer->scheduler;
+
+	return !list_empty(&scheduler->fresh) || !list_empty(&scheduler->busy) ||
+	       scheduler->replies_due;
+}
+
 /* schedule.c */
 void tbv_source_init(struct tbv_source *source, enum tbv_source_kind kind);
 void tbv_schedule_init(struct tbv_scheduler *scheduler);
-void tbv_schedule(struct tbv_peer *peer, struct tbv_source *source);
-bool tbv_schedule_pending(const struct tbv_peer *peer);
 void tbv_schedule_fill(const struct tbv_step *step);
 
 /* reply.c */
@@ -62,7 +89,6 @@ enum tbv_turn tbv_replies_fill(const struct tbv_step *step);
 void tbv_replies_reset(struct tbv_peer *peer);
 
 /* qp.c */
-struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record);
 void tbv_qp_set_state(struct tbv_qp *qp, enum tbv_qp_state state);
 void tbv_qp_abort(struct tbv_qp *qp, enum tbv_status oldest_send);
 void tbv_qp_settle(struct tbv_qp *qp);
@@ -71,7 +97,6 @@ void tbv_qps_tick(struct tbv_peer *peer, u64 now);
 void tbv_qps_lose_peer(struct tbv_peer *peer);
 
 /* requester.c */
-bool tbv_requester_outstanding(const struct tbv_requester *requester);
 void tbv_requester_advance(struct tbv_qp *qp);
 void tbv_requester_flush(struct tbv_qp *qp, enum tbv_status oldest);
 enum tbv_turn tbv_requester_fill(const struct tbv_step *step, struct tbv_qp *qp);

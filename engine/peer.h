@@ -93,6 +93,8 @@ struct tbv_round_trip {
 	u32 smoothed; /* ns; 0 before the first sample */
 	u32 deviation;
 	u32 unqueued; /* smoothed over the samples that no backlog of ours delayed */
+	u32 ack_delay; /* these two follow from those three */
+	u32 probe_delay;
 	u32 timed_seq;
 	u32 timed_behind; /* frames that were unacknowledged when it left */
 	u64 timed_at; /* 0 while no frame is being timed */
@@ -187,6 +189,8 @@ struct tbv_peer {
 	u32 qp_count; /* QPs whose peer this is */
 
 	u32 rails_in_use; /* one more than the highest index that ever had frames */
+	struct tbv_rail *first_rail_up;
+	bool probing; /* a rail may have a probe or an answer due */
 	struct tbv_rail rails[TBV_MAX_RAILS];
 	struct tbv_round_trip round_trip;
 	struct tbv_scheduler scheduler;

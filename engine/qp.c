@@ -41,14 +41,6 @@ void tbv_qp_set_state(struct tbv_qp *qp, enum tbv_qp_state state)
 	trace_tbv_qp_state(qp);
 }
 
-/* Only a QP that is connected to this peer, and to the record's source, can be found. */
-struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record)
-{
-	struct tbv_qp *qp = peer->slots[record->dest % TBV_MAX_QPS].qp;
-
-	return qp && qp->number == record->dest && qp->partner == record->source ? qp : NULL;
-}
-
 bool tbv_qp_connect(struct tbv_qp *qp, struct tbv_peer *peer, const struct tbv_connection *to)
 {
 	if (peer->state != TBV_PEER_UP)

@@ -14,15 +14,6 @@ void tbv_rail_init(struct tbv_rail *rail, struct tbv_peer *peer, u8 index)
 	INIT_LIST_HEAD(&rail->in_flight);
 }
 
-/* Frames are reused newest first, while they are still in the cache. */
-void tbv_frame_release(struct tbv_frame *frame)
-{
-	struct tbv_rail *rail = frame->rail;
-
-	if (!frame->posted && !frame->kept && !frame->copies)
-		list_add(&frame->node, frame->receives ? &rail->rx_pool : &rail->tx_pool);
-}
-
 void tbv_rail_add_frame(struct tbv_rail *rail, struct tbv_frame *frame, bool receives)
 {
 	frame->rail = rail;
@@ -53,13 +44,13 @@ void tbv_rail_sent(struct tbv_frame *frame, bool cancelled)
 	tbv_frame_release(frame);
 }
 
-struct tbv_rail *tbv_first_rail_up(const struct tbv_peer *peer)
+static struct tbv_rail *first_rail_up(struct tbv_peer *peer)
 {
-	const struct tbv_rail *rail;
+	struct tbv_rail *rail;
 
 	tbv_for_each_rail(rail, peer) {
 		if (rail->state == TBV_RAIL_UP)
-			return (struct tbv_rail *)rail;
+			return rail;
 	}
 	return NULL;
 }
@@ -74,6 +65,7 @@ void tbv_rail_set_state(struct tbv_rail *rail, enum tbv_rail_state state)
 		list_splice_tail_init(&rail->in_flight, &peer->sender.lost);
 	}
 	rail->state = state;
+	peer->first_rail_up = first_rail_up(peer);
 	rail->missed = 0;
 	rail->backoff = 0;
 	trace_tbv_rail_state(rail);

@@ -60,7 +60,7 @@ static void refuse(struct tbv_qp *qp, enum tbv_verdict verdict)
 static void finish_message(struct tbv_qp *qp, bool has_response, u64 now)
 {
 	struct tbv_responder *responder = &qp->responder;
-	u64 deadline = responder->answers ? now + tbv_ack_delay(qp->peer) : 0;
+	u64 deadline = responder->answers ? now + qp->peer->round_trip.ack_delay : 0;
 
 	responder->expected++;
 	responder->ack_owed = !has_response;
@@ -75,7 +75,8 @@ void tbv_rc_note_send(struct tbv_qp *qp, u64 now)
 
 	if (!responder->finished_at)
 		return;
-	responder->answers = tbv_elapsed(now, responder->finished_at) <= tbv_ack_delay(qp->peer);
+	responder->answers = tbv_elapsed(now, responder->finished_at) <=
+			     qp->peer->round_trip.ack_delay;
 	responder->finished_at = 0;
 }
 

@@ -39,7 +39,7 @@ static void owe_ack(struct tbv_peer *peer, u32 frames, u64 now)
 {
 	if (frames >= min_t(u32, FRAMES_PER_ACK, peer->window / 4))
 		peer->receiver.ack_due = true;
-	else
+	else if (peer->receiver.report_at == TBV_NEVER)
 		tbv_timers_ack_owed(peer, now);
 }
 
@@ -77,6 +77,7 @@ static void receive_probe(struct tbv_rail *rail, const struct tbv_wire_frame *he
 	const struct tbv_wire_probe *probe = (const void *)(header + 1);
 
 	rail->peer->counters.rx_probes++;
+	rail->peer->probing = true;
 	rail->answer_due = true;
 	rail->answer_rail = header->rail;
 	rail->answer_time = le64_to_cpu(probe->time);
@@ -142,10 +143,12 @@ static void receive_intact(struct tbv_peer *peer, struct tbv_frame *frame, u64 n
 
 	trace_tbv_frame_rx(frame, header);
 	/* Only a bound peer knows our incarnation. */
-	tbv_peer_confirm(peer, now);
+	if (peer->state == TBV_PEER_BINDING)
+		tbv_peer_confirm(peer, now);
 	note_rail_seq(frame->rail, header);
 	ack = le32_to_cpu(header->ack);
-	tbv_window_ack(peer, ack, le16_to_cpu(header->ack_age), now);
+	if (tbv_before(peer->sender.acked, ack))
+		tbv_window_ack(peer, ack, le16_to_cpu(header->ack_age), now);
 
 	if (header->type == TBV_FRAME_DATA) {
 		receive_data(peer, frame, le32_to_cpu(header->seq), now);

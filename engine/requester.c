@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The send queue: requests are posted, cut into records, and completed in order. */
 #include <asm/byteorder.h>
+#include <linux/compiler.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -48,13 +49,9 @@ void tbv_qp_post_send(struct tbv_qp *qp, u64 now)
 		tbv_rc_note_send(qp, now);
 	else
 		tbv_uc_recheck(qp, now);
-	tbv_requester_advance(qp);
-}
-
-/* Whether any of an unfinished request has been framed. */
-bool tbv_requester_outstanding(const struct tbv_requester *requester)
-{
-	return requester->finished != requester->cursor || requester->begun;
+	/* Behind a request that is still to be framed, nothing can happen yet. */
+	if (requester->cursor + 1 == requester->tail)
+		tbv_requester_advance(qp);
 }
 
 static void count_completion(struct tbv_peer *peer, const struct tbv_send *send)
@@ -121,7 +118,7 @@ static void fail_uc_send(struct tbv_qp *qp, const struct tbv_send *send)
 }
 
 /* The request at the cursor, unless the QP's state or a refusal holds it back. */
-static struct tbv_send *current_send(const struct tbv_qp *qp)
+static inline struct tbv_send *current_send(const struct tbv_qp *qp)
 {
 	const struct tbv_requester *requester = &qp->requester;
 
@@ -139,7 +136,7 @@ static u32 message_cost(const struct tbv_requester *requester)
 	return requester->begun ? 0 : TBV_UC_MESSAGE_COST;
 }
 
-static bool may_frame(struct tbv_qp *qp, const struct tbv_send *send)
+static inline bool may_frame(struct tbv_qp *qp, const struct tbv_send *send)
 {
 	struct tbv_requester *requester = &qp->requester;
 	bool was_out = requester->out_of_credit;
@@ -160,7 +157,7 @@ static bool may_frame(struct tbv_qp *qp, const struct tbv_send *send)
 }
 
 /* Local requests and UC messages need no word from the partner. */
-static void finish_unanswered(struct tbv_qp *qp)
+static inline void finish_unanswered(struct tbv_qp *qp)
 {
 	struct tbv_requester *requester = &qp->requester;
 
@@ -171,7 +168,7 @@ static void finish_unanswered(struct tbv_qp *qp)
 }
 
 /* Runs and fails what it can at the cursor. Gives the request to frame next, if any. */
-static struct tbv_send *next_to_frame(struct tbv_qp *qp)
+static noinline struct tbv_send *run_to_next(struct tbv_qp *qp)
 {
 	struct tbv_requester *requester = &qp->requester;
 	struct tbv_send *send;
@@ -201,6 +198,19 @@ static struct tbv_send *next_to_frame(struct tbv_qp *qp)
 	else
 		fail_uc_send(qp, send);
 	return NULL;
+}
+
+static inline struct tbv_send *next_to_frame(struct tbv_qp *qp)
+{
+	struct tbv_send *send;
+
+	finish_unanswered(qp);
+	send = current_send(qp);
+	if (!send)
+		return NULL;
+	if (send->status != TBV_SUCCESS || send->message.opcode == TBV_OP_LOCAL)
+		return run_to_next(qp);
+	return may_frame(qp, send) ? send : NULL;
 }
 
 void tbv_requester_advance(struct tbv_qp *qp)
@@ -260,10 +270,9 @@ static bool begin_record(const struct tbv_step *step, const struct tbv_qp *qp,
 	record->attempt = requester->attempt;
 	record->epoch = qp->epoch;
 	record->number = send->number;
-	if (!requester->begun) {
+	record->message = send->message;
+	if (!requester->begun)
 		record->flags |= TBV_RECORD_FIRST;
-		record->message = send->message;
-	}
 	if (qp->reliable)
 		return tbv_record_begin(step, record, left);
 
@@ -304,6 +313,8 @@ enum tbv_turn tbv_requester_fill(const struct tbv_step *step, struct tbv_qp *qp)
 		}
 		tbv_record_commit(step, &record);
 		note_framed(qp, send, &record);
+		if (qp->requester.begun && step->frame->length == TBV_FRAME_SIZE)
+			break;
 	}
 	complete_finished(qp);
 	return send ? TBV_TURN_FRAME_FULL : TBV_TURN_DONE;

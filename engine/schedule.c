@@ -23,21 +23,7 @@ void tbv_schedule_init(struct tbv_scheduler *scheduler)
 	scheduler->replies_at = TBV_NEVER;
 }
 
-void tbv_schedule(struct tbv_peer *peer, struct tbv_source *source)
-{
-	if (list_empty(&source->node))
-		list_add_tail(&source->node, &peer->scheduler.fresh);
-}
-
-bool tbv_schedule_pending(const struct tbv_peer *peer)
-{
-	const struct tbv_scheduler *scheduler = &peer->scheduler;
-
-	return !list_empty(&scheduler->fresh) || !list_empty(&scheduler->busy) ||
-	       scheduler->replies_due;
-}
-
-static enum tbv_turn take_turn(const struct tbv_step *step, struct tbv_source *source)
+static inline enum tbv_turn take_turn(const struct tbv_step *step, struct tbv_source *source)
 {
 	switch (source->kind) {
 	case TBV_SOURCE_REQUESTS:
@@ -52,7 +38,7 @@ static enum tbv_turn take_turn(const struct tbv_step *step, struct tbv_source *s
 	}
 }
 
-static enum tbv_turn serve(const struct tbv_step *step, struct list_head *sources)
+static inline enum tbv_turn serve(const struct tbv_step *step, struct list_head *sources)
 {
 	while (!list_empty(sources)) {
 		struct tbv_source *source = list_first_entry(sources, struct tbv_source, node);
@@ -76,7 +62,8 @@ void tbv_schedule_fill(const struct tbv_step *step)
 	struct list_head *first = scheduler->busy_turn ? &scheduler->busy : &scheduler->fresh;
 	struct list_head *second = scheduler->busy_turn ? &scheduler->fresh : &scheduler->busy;
 
-	if (tbv_replies_fill(step) == TBV_TURN_FRAME_FULL)
+	if ((scheduler->replies_due || !list_empty(&scheduler->replies)) &&
+	    tbv_replies_fill(step) == TBV_TURN_FRAME_FULL)
 		return;
 	scheduler->busy_turn = !scheduler->busy_turn && !list_empty(first);
 	if (serve(step, first) == TBV_TURN_DONE)

@@ -25,6 +25,15 @@ static inline struct tbv_wire_frame *tbv_frame_header(const struct tbv_frame *fr
 	return (struct tbv_wire_frame *)frame->data;
 }
 
+/* Frames are reused newest first, while they are still in the cache. */
+static inline void tbv_frame_release(struct tbv_frame *frame)
+{
+	struct tbv_rail *rail = frame->rail;
+
+	if (!frame->posted && !frame->kept && !frame->copies)
+		list_add(&frame->node, frame->receives ? &rail->rx_pool : &rail->tx_pool);
+}
+
 /* peer.c */
 void tbv_peer_bind(struct tbv_peer *peer, u64 theirs, u32 window, u64 now);
 void tbv_peer_confirm(struct tbv_peer *peer, u64 now);
@@ -39,11 +48,8 @@ void tbv_cable_update_rails(struct tbv_cable *cable, u64 now);
 /* rail.c */
 void tbv_rail_init(struct tbv_rail *rail, struct tbv_peer *peer, u8 index);
 void tbv_rail_set_state(struct tbv_rail *rail, enum tbv_rail_state state);
-struct tbv_rail *tbv_first_rail_up(const struct tbv_peer *peer);
-void tbv_frame_release(struct tbv_frame *frame);
 
 /* timers.c: callers say what happened, and that file decides what to arm. */
-u32 tbv_ack_delay(const struct tbv_peer *peer);
 void tbv_timers_reset(struct tbv_peer *peer);
 void tbv_timers_rail_opened(struct tbv_rail *rail, u64 now);
 void tbv_timers_data_sending(struct tbv_rail *rail, u64 now);

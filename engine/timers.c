@@ -26,40 +26,27 @@
 #define MISSES_TO_STOP 8
 #define SILENCE_TO_STOP (2 * NSEC_PER_MSEC)
 
-/* Long enough for a program to answer, which takes about as long as the trip does. */
-u32 tbv_ack_delay(const struct tbv_peer *peer)
-{
-	return clamp_t(u64, 2ULL * peer->round_trip.unqueued, SHORTEST_ACK_DELAY,
-		       LONGEST_ACK_DELAY);
-}
-
-static u64 probe_delay(const struct tbv_peer *peer)
-{
-	const struct tbv_round_trip *trip = &peer->round_trip;
-
-	if (!trip->smoothed)
-		return FIRST_PROBE_DELAY;
-	return trip->smoothed + 4ULL * trip->deviation + tbv_ack_delay(peer);
-}
-
 static void sample_round_trip(struct tbv_peer *peer, u64 measured, bool queued)
 {
 	struct tbv_round_trip *trip = &peer->round_trip;
 	/* One pause of either host must not poison the estimate. */
 	u32 sample =
-		clamp_t(u64, measured, 1, min_t(u64, 2 * probe_delay(peer), LONGEST_PROBE_DELAY));
+		clamp_t(u64, measured, 1, min_t(u64, 2 * trip->probe_delay, LONGEST_PROBE_DELAY));
 	u32 error = max(sample, trip->smoothed) - min(sample, trip->smoothed);
 
-	if (!trip->smoothed) {
+	if (trip->smoothed) {
+		trip->deviation = (3 * trip->deviation + error) / 4;
+		trip->smoothed = (7 * trip->smoothed + sample) / 8;
+		if (!queued)
+			trip->unqueued = (7 * trip->unqueued + sample) / 8;
+	} else {
+		trip->deviation = sample / 2;
 		trip->smoothed = sample;
 		trip->unqueued = sample;
-		trip->deviation = sample / 2;
-		return;
 	}
-	trip->deviation = (3 * trip->deviation + error) / 4;
-	trip->smoothed = (7 * trip->smoothed + sample) / 8;
-	if (!queued)
-		trip->unqueued = (7 * trip->unqueued + sample) / 8;
+	/* Long enough for a program to answer, which takes about as long as the trip does. */
+	trip->ack_delay = clamp_t(u32, 2 * trip->unqueued, SHORTEST_ACK_DELAY, LONGEST_ACK_DELAY);
+	trip->probe_delay = trip->smoothed + 4 * trip->deviation + trip->ack_delay;
 }
 
 static u64 peer_timeout(const struct tbv_peer *peer)
@@ -84,10 +71,10 @@ static bool rail_waits(const struct tbv_rail *rail)
 	if (rail->probed_at || !list_empty(&rail->in_flight))
 		return true;
 	/* Frames that the peer holds are on no rail, and their acknowledgment can be lost. */
-	return peer->sender.acked != peer->sender.next && rail == tbv_first_rail_up(peer);
+	return peer->sender.acked != peer->sender.next && rail == peer->first_rail_up;
 }
 
-static u64 rail_deadline(const struct tbv_rail *rail)
+static inline u64 rail_deadline(const struct tbv_rail *rail)
 {
 	const struct tbv_peer *peer = rail->peer;
 	u64 longest = min_t(u64, LONGEST_PROBE_DELAY, keepalive_interval(peer));
@@ -97,10 +84,10 @@ static u64 rail_deadline(const struct tbv_rail *rail)
 		return TBV_NEVER;
 	if (rail->state == TBV_RAIL_PROBING) {
 		backoff = rail->backoff;
-		if (tbv_first_rail_up(peer))
+		if (peer->first_rail_up)
 			longest = KEEPALIVE;
 	}
-	return rail->timer_from + min(probe_delay(peer) << backoff, longest);
+	return rail->timer_from + min((u64)peer->round_trip.probe_delay << backoff, longest);
 }
 
 static void probe(struct tbv_rail *rail, u64 now)
@@ -110,6 +97,7 @@ static void probe(struct tbv_rail *rail, u64 now)
 	rail->probed_at = now;
 	rail->timer_from = now;
 	rail->probe_due = true;
+	rail->peer->probing = true;
 	rail->peer->round_trip.timed_at = 0;
 }
 
@@ -180,7 +168,8 @@ static void schedule_next_poll(struct tbv_peer *peer, u64 now)
 {
 	u64 idle = tbv_elapsed(now, peer->active_at);
 
-	peer->poll_at = idle < POLL_SPAN ? now + max_t(u64, tbv_ack_delay(peer), idle) : TBV_NEVER;
+	peer->poll_at = idle < POLL_SPAN ? now + max_t(u64, peer->round_trip.ack_delay, idle) :
+					   TBV_NEVER;
 }
 
 u64 tbv_peer_deadline(const struct tbv_peer *peer)
@@ -240,7 +229,10 @@ void tbv_peer_tick(struct tbv_peer *peer, u64 now)
 
 void tbv_timers_reset(struct tbv_peer *peer)
 {
-	peer->round_trip = (struct tbv_round_trip){};
+	peer->round_trip = (struct tbv_round_trip){
+		.ack_delay = SHORTEST_ACK_DELAY,
+		.probe_delay = FIRST_PROBE_DELAY,
+	};
 	peer->sender.backoff = 0;
 	peer->receiver.report_at = TBV_NEVER;
 	peer->poll_at = TBV_NEVER;
@@ -252,17 +244,16 @@ void tbv_timers_rail_opened(struct tbv_rail *rail, u64 now)
 	probe(rail, now);
 }
 
-/* Before the frame is counted as in flight. */
+/* Before the only frame in flight on the rail is counted as that. */
 void tbv_timers_data_sending(struct tbv_rail *rail, u64 now)
 {
 	struct tbv_peer *peer = rail->peer;
-	struct tbv_rail *first = tbv_first_rail_up(peer);
+	struct tbv_rail *first = peer->first_rail_up;
 
 	if (!rail_waits(first))
 		first->timer_from = now;
-	if (!rail->probed_at && list_empty(&rail->in_flight))
+	if (!rail->probed_at)
 		rail->timer_from = now;
-	tbv_timers_data_moved(peer, now);
 }
 
 void tbv_timers_data_moved(struct tbv_peer *peer, u64 now)
@@ -270,13 +261,13 @@ void tbv_timers_data_moved(struct tbv_peer *peer, u64 now)
 	if (!peer->host->supplemental_poll || peer->loopback)
 		return;
 	peer->active_at = now;
-	peer->poll_at = now + tbv_ack_delay(peer);
+	peer->poll_at = now + peer->round_trip.ack_delay;
 }
 
+/* And none was until now. */
 void tbv_timers_ack_owed(struct tbv_peer *peer, u64 now)
 {
-	if (peer->receiver.report_at == TBV_NEVER)
-		peer->receiver.report_at = now + tbv_ack_delay(peer);
+	peer->receiver.report_at = now + peer->round_trip.ack_delay;
 }
 
 /* The peer has something that went by this rail. */
@@ -297,7 +288,7 @@ void tbv_timers_frame_arrived(struct tbv_rail *rail, u64 now)
 void tbv_timers_ack_advanced(struct tbv_peer *peer, u16 ack_age, u64 now)
 {
 	struct tbv_round_trip *trip = &peer->round_trip;
-	struct tbv_rail *first = tbv_first_rail_up(peer);
+	struct tbv_rail *first = peer->first_rail_up;
 
 	peer->sender.answered_at = max(peer->sender.answered_at, now);
 	if (first && !first->probed_at && list_empty(&first->in_flight))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Choosing a rail, and filling its frames as late as possible. */
 #include <asm/byteorder.h>
+#include <linux/compiler.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -42,7 +43,7 @@ static bool has_new_data(const struct tbv_peer *peer)
 	       tbv_schedule_pending(peer);
 }
 
-static bool has_data(const struct tbv_peer *peer)
+static inline bool has_data(const struct tbv_peer *peer)
 {
 	return next_lost(peer) || has_new_data(peer);
 }
@@ -57,8 +58,12 @@ static struct tbv_rail *rail_for_probes(struct tbv_peer *peer)
 {
 	struct tbv_rail *rail;
 
+	peer->probing = false;
 	tbv_for_each_rail(rail, peer) {
-		if ((rail->probe_due || rail->answer_due) && !rail->filling && takes_control(rail))
+		if (!rail->probe_due && !rail->answer_due)
+			continue;
+		peer->probing = true;
+		if (!rail->filling && takes_control(rail))
 			return rail;
 	}
 	return NULL;
@@ -80,7 +85,7 @@ static struct tbv_rail *rail_for_report(struct tbv_peer *peer)
 		}
 		fallback = rail;
 	}
-	return tbv_first_rail_up(peer) ? NULL : fallback;
+	return peer->first_rail_up ? NULL : fallback;
 }
 
 static struct tbv_rail *rail_for_data(struct tbv_peer *peer)
@@ -112,7 +117,7 @@ static struct tbv_rail *rail_for_data(struct tbv_peer *peer)
 
 static struct tbv_rail *choose_rail(struct tbv_peer *peer)
 {
-	struct tbv_rail *rail = rail_for_probes(peer);
+	struct tbv_rail *rail = peer->probing ? rail_for_probes(peer) : NULL;
 
 	if (!rail && needs_report(&peer->receiver))
 		rail = rail_for_report(peer);
@@ -141,7 +146,7 @@ static void note_told(struct tbv_receiver *receiver)
 	receiver->report_at = TBV_NEVER;
 }
 
-static void send_frame(const struct tbv_step *step, struct tbv_frame *frame, u8 type)
+static inline void send_frame(const struct tbv_step *step, struct tbv_frame *frame, u8 type)
 {
 	struct tbv_wire_frame *header = tbv_frame_header(frame);
 	struct tbv_peer *peer = step->peer;
@@ -201,11 +206,12 @@ static void send_report(const struct tbv_step *step, struct tbv_rail *rail)
 }
 
 /* The frame is on no list. */
-static void send_data(const struct tbv_step *step, struct tbv_frame *frame)
+static inline void send_data(const struct tbv_step *step, struct tbv_frame *frame)
 {
 	struct tbv_peer *peer = step->peer;
 
-	tbv_timers_data_sending(frame->rail, step->now);
+	if (list_empty(&frame->rail->in_flight))
+		tbv_timers_data_sending(frame->rail, step->now);
 	frame->kept = true;
 	peer->sender.window[frame->seq % TBV_MAX_WINDOW] = frame;
 	list_add_tail(&frame->node, &frame->rail->in_flight);
@@ -259,11 +265,13 @@ static void fill_rail(struct tbv_step *step, struct tbv_rail *rail)
 {
 	struct tbv_batch *batch = step->batch;
 	struct tbv_peer *peer = step->peer;
+	unsigned int control_frames;
 
 	if (rail->answer_due || (rail->state == TBV_RAIL_UP && needs_report(&peer->receiver)))
 		send_report(step, rail);
 	if (rail->probe_due && takes_control(rail))
 		send_probe(step, rail);
+	control_frames = batch->frame_count;
 
 	while (takes_data(rail) && batch->frame_count < TBV_BATCH_FRAMES &&
 	       batch->copy_count < TBV_BATCH_COPIES) {
@@ -276,11 +284,13 @@ static void fill_rail(struct tbv_step *step, struct tbv_rail *rail)
 		else
 			break;
 	}
+	if (batch->frame_count > control_frames)
+		tbv_timers_data_moved(peer, step->now);
 	if (!batch->frame_count && (peer->receiver.ack_due || peer->receiver.report_due))
 		send_report(step, rail);
 }
 
-bool tbv_peer_fill(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
+static noinline bool fill_batch(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 {
 	struct tbv_step step = { .peer = peer, .batch = batch, .now = now };
 
@@ -294,6 +304,14 @@ bool tbv_peer_fill(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 	}
 	batch->rail->filling = true;
 	return true;
+}
+
+/* Most calls find nothing to send. */
+bool tbv_peer_fill(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
+{
+	if (peer->probing || peer->receiver.report_due || peer->receiver.ack_due || has_data(peer))
+		return fill_batch(peer, batch, now);
+	return false;
 }
 
 void tbv_peer_filled(struct tbv_peer *peer, struct tbv_batch *batch)

@@ -10,7 +10,7 @@
 #define DEPTHS_IN_WINDOW 4
 #define LEAST_LIMIT 256
 
-static void forget(struct tbv_sender *sender, struct tbv_frame *frame)
+static inline void forget(struct tbv_sender *sender, struct tbv_frame *frame)
 {
 	sender->window[frame->seq % TBV_MAX_WINDOW] = NULL;
 	list_del(&frame->node);
@@ -45,12 +45,11 @@ void tbv_window_resize(struct tbv_peer *peer)
 	peer->sender.limit = min(limit, peer->window);
 }
 
+/* The acknowledgment is news. */
 void tbv_window_ack(struct tbv_peer *peer, u32 ack, u16 ack_age, u64 now)
 {
 	struct tbv_sender *sender = &peer->sender;
-
-	if (!tbv_before(sender->acked, ack))
-		return;
+	struct tbv_rail *rail = NULL;
 
 	peer->counters.tx_acked += ack - sender->acked;
 	for (; sender->acked != ack; sender->acked++) {
@@ -58,7 +57,9 @@ void tbv_window_ack(struct tbv_peer *peer, u32 ack, u16 ack_age, u64 now)
 
 		if (!frame)
 			continue;
-		tbv_timers_frame_arrived(frame->rail, now);
+		if (frame->rail != rail)
+			tbv_timers_frame_arrived(frame->rail, now);
+		rail = frame->rail;
 		forget(sender, frame);
 	}
 	tbv_timers_ack_advanced(peer, ack_age, now);

@@ -81,13 +81,15 @@ bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned in
 	if (access & (TBV_ACCESS_FLUSH_GLOBAL | TBV_ACCESS_FLUSH_PERSISTENT))
 		request_arrives(region->area->request);
 	*span = (struct tbv_span){ region, offset, region->revocable };
+	region->holds++;
 	world.region_holds++;
 	return true;
 }
 
 void tbv_env_release(struct tbv_region *region)
 {
-	check(region && world.region_holds-- > 0, "a region is released that is not held");
+	check(region && region->holds--, "a region is released that is not held");
+	world.region_holds--;
 }
 
 static struct area *touch(const struct tbv_span *span, u32 length)
@@ -97,6 +99,7 @@ static struct area *touch(const struct tbv_span *span, u32 length)
 	u32 id = area->request->id;
 
 	check(span->offset + length <= region->length, "request %u goes past its region", id);
+	check(region->holds, "request %u uses a region that is not held", id);
 	check(area->owner->qp, "request %u touches memory after its QP was reset", id);
 	check(!area->closed, "request %u touches memory after its completion", id);
 	check(!(area->owner->events & BIT(TBV_EVENT_FLUSHED)),

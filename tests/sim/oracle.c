@@ -137,6 +137,9 @@ bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
 	recv->sge_count = area_scatter(area, recv->sges, recv->length,
 				       one_in(3) ? between(1, MAX_PIECES) : 1,
 				       TBV_ACCESS_LOCAL_WRITE);
+	/* Only the part of a buffer that is used has to be registered. */
+	if (recv->sge_count && one_in(8))
+		recv->sges[recv->sge_count - 1].length += TBV_FRAME_SIZE;
 	if (request->flaw == FLAW_RECEIVE_KEY)
 		area->last_region->registered = false;
 	return true;

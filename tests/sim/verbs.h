@@ -43,6 +43,7 @@ struct tbv_region {
 	u32 access;
 	bool registered;
 	bool revocable;
+	u32 holds;
 };
 
 struct request {

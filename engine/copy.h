@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Moving the payload of records. Private to the engine. */
+#ifndef TBV_COPY_H
+#define TBV_COPY_H
+
+#include "record.h"
+
+/* Handing a copy to the batch costs more than making one this short under the lock. */
+#define TBV_SHORT_COPY 256
+
+/* A piece of a message, and the memory that it comes from or goes to. */
+struct tbv_transfer {
+	struct tbv_qp *qp;
+	struct tbv_send *send; /* which may not complete before the copy does */
+	const struct tbv_sge *sges;
+	u8 *bytes;
+	u32 offset; /* in the scatter list */
+	u32 length;
+	u8 sge_count;
+	u8 access; /* a write right makes the bytes go to memory */
+	bool last; /* the message ends here, and no earlier copy is running */
+};
+
+/* Copies, or adds the copies to the step's batch if there is a step. False: a bad SGE. */
+bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transfer);
+void tbv_transfer_datagram(const struct tbv_step *step, const struct tbv_record *record,
+			   struct tbv_datagram *datagram, u32 offset);
+
+/* Whether a range passes its checks, with nothing copied. */
+bool tbv_range_allowed(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access);
+
+/* Lets go of everything that the batch's copies held. */
+void tbv_batch_finish(struct tbv_peer *peer, struct tbv_batch *batch);
+
+#endif
