@@ -187,6 +187,8 @@ static struct request *request_add(struct end *end, const struct order *order)
 		message->length = 0;
 	if (order->opcode == TBV_OP_FLUSH)
 		message->flags = one_of(TBV_MESSAGE_FLUSH_GLOBAL, TBV_MESSAGE_FLUSH_PERSISTENT);
+	if (order->opcode == TBV_OP_FLUSH && order->flaw != FLAW_REMOTE_RANGE && one_in(2))
+		message->flags |= TBV_MESSAGE_FLUSH_REGION;
 	if (takes_receive(order->opcode) && one_in(2))
 		message->flags = TBV_MESSAGE_SOLICITED;
 	if (right_needed(message))
