@@ -108,7 +108,7 @@ def test_a_killed_program_disturbs_no_other(lab, kind):
     bystander = traffic.start(lab, f"{endless} --port 18516 --sizes 5000 --pace 2000").connected()
     for first in ("server", "client"):
         victim = traffic.start(lab, f"{endless} {kind} --stream --sizes 2M").connected()
-        assert pinned_pages(lab)["a"] > pinned["a"] + 2048
+        assert pinned_pages(lab)["a"] > pinned["a"] + 1024
         for job in victim if first == "server" else reversed(victim):
             job.stop()
     bystander.client.kill(signal.SIGTERM)

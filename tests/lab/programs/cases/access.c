@@ -146,12 +146,15 @@ CASE(right_missing_from_the_qp, RC)
 	}
 }
 
+/* The provider stops this one. The simulator shows the device refusing it. */
 CASE(misaligned_atomic, RC)
 {
+	struct ibv_send_wr *bad;
+
 	connect_qps();
-	self.partner_target.address += 4;
-	attempt(&operations[2], self.partner_target);
-	expect_rc_refusal(IBV_WC_REM_INV_REQ_ERR, IBV_EVENT_QP_REQ_ERR);
+	prepare(IBV_WR_ATOMIC_FETCH_AND_ADD, WORD);
+	aim_at(self.partner_target, 4);
+	CHECK_EQUAL(ibv_post_send(self.qp, &self.wr, &bad), EINVAL);
 }
 
 CASE(remote_write_needs_local_write, RC | SOLO)
