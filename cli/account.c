@@ -145,8 +145,8 @@ static void print_balance(struct json_object *account)
 		       "nothing behind to show the gap.\n",
 		       counted(rest, "frame").text, text(account, "to"));
 	else if (rest < 0)
-		printf("  That is %s too many, so the snapshot of %s is the later one.\n",
-		       counted(-rest, "frame").text, text(account, "to"));
+		printf("  That is %s too many, sent outside the time that %s has counted.\n",
+		       counted(-rest, "frame").text, text(account, "from"));
 	else if (member(account, "unaccounted"))
 		puts("  Every frame is accounted for.");
 }

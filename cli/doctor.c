@@ -17,9 +17,11 @@
 /* Long enough for a peer that hears nothing to send a probe. */
 #define LISTEN_SECONDS 2
 
+/* Rails stay up when the far host unloads the module. */
 static bool has_rails(struct json_object *snapshot, struct json_object *peer)
 {
-	return !is_loopback(peer) && sum_of_cables(snapshot, peer, "rails_running");
+	return !is_loopback(peer) && sum_of_cables(snapshot, peer, "advertised") &&
+	       sum_of_cables(snapshot, peer, "rails_running");
 }
 
 /* Loss and silence show only under traffic, so it makes some between two snapshots. */
@@ -73,9 +75,15 @@ static struct json_object *load(const char *path)
 {
 	struct json_object *report =
 		document_read(path, REPORT_FORMAT, REPORT_VERSION, "tbverbs doctor --json");
+	struct json_object *host = member(report, "host");
 
 	document_need(report, "host", json_type_object, path, "the report");
-	if (number(member(report, "host"), "module_answers")) {
+	document_need(host, "kernel", json_type_string, path, "the host");
+	document_need(host, "module_answers", json_type_boolean, path, "the host");
+	document_need(host, "controllers", json_type_int, path, "the host");
+	document_need(host, "connected_hosts", json_type_int, path, "the host");
+	if (number(host, "module_answers")) {
+		document_need(report, "measurements", json_type_object, path, "the report");
 		document_need(report, "before", json_type_object, path, "the report");
 		document_need(report, "after", json_type_object, path, "the report");
 		snapshot_check(member(report, "before"), path);
@@ -128,9 +136,12 @@ static void judge_links(struct json_object *findings, struct json_object *report
 	struct json_object *change =
 		snapshot_difference(member(report, "before"), member(report, "after"));
 	struct json_object *cables = member(change, "cables"), *peers = member(change, "peers");
+	size_t about_host = length(findings);
+	bool cables_sound;
 
 	for (size_t i = 0; i < length(cables); i++)
 		judge_cable(findings, item(cables, i));
+	cables_sound = length(findings) == about_host;
 	for (size_t i = 0; i < length(peers); i++) {
 		struct json_object *peer = item(peers, i);
 		struct json_object *measurement =
@@ -138,7 +149,7 @@ static void judge_links(struct json_object *findings, struct json_object *report
 
 		if (measurement && has_rails(change, peer))
 			judge_peer(findings, change, peer, measurement);
-		else if (sum_of_cables(change, peer, "advertised") && !findings_status(findings))
+		else if (cables_sound && sum_of_cables(change, peer, "advertised"))
 			judge_silence(findings, text(change, "host"), peer);
 	}
 	json_object_put(change);

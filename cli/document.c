@@ -69,8 +69,8 @@ static struct json_object *parse(const char *source, const char *path)
 		fail("%s is truncated: it ends at line %d, before its JSON does", path,
 		     line_at(source, end));
 	if (error != json_tokener_success)
-		fail("%s is not JSON at line %d: %s", path, line_at(source, end),
-		     json_tokener_error_desc(error));
+		fail("%s is not JSON at line %d (%s); keep only what tbverbs printed", path,
+		     line_at(source, end), json_tokener_error_desc(error));
 	end += strspn(source + end, SPACE);
 	if (source[end])
 		fail("%s has more text after its JSON, at line %d; give each snapshot its own file",
@@ -115,9 +115,8 @@ void document_need(struct json_object *record, const char *name, enum json_type 
 		   const char *path, const char *owner)
 {
 	static const char *const kinds[] = {
-		[json_type_int] = "a whole number",
-		[json_type_string] = "text",
-		[json_type_array] = "a list",
+		[json_type_boolean] = "true or false", [json_type_int] = "a whole number",
+		[json_type_string] = "text",	       [json_type_array] = "a list",
 		[json_type_object] = "an object",
 	};
 

@@ -116,13 +116,16 @@ static void explain_direction(struct json_object *result, const struct end *from
 static void note_earlier_links(struct json_object *result, const struct end *one,
 			       const struct end *other)
 {
-	struct json_object *finding;
+	struct json_object *directions = member(result, "directions"), *finding;
 
+	if (!number(item(directions, 0), "unaccounted") &&
+	    !number(item(directions, 1), "unaccounted"))
+		return;
 	if (number(view_of(one, other), "binds") <= number(view_of(other, one), "binds"))
 		return;
 
 	finding = add_finding(member(result, "findings"), NOTE, "earlier-links",
-			      "%s also counts links from before %s loaded the module, "
+			      "%s may count links from before %s loaded the module, "
 			      "so the two ends need not balance.",
 			      host_of(one), host_of(other));
 	set_fix(finding,
