@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# `make rpm` makes the tarball and defines project_version.
+Name: thunderbolt-ibverbs
+Version: %{project_version}
+Release: 1%{?dist}
+Summary: RDMA over a Thunderbolt or USB4 cable
+License: GPL-2.0-only
+Source: %{name}-%{version}.tar.gz
+BuildRequires: gcc make
+BuildRequires: pkgconfig(libibverbs) pkgconfig(libmnl) pkgconfig(json-c)
+
+%description
+The module thunderbolt_ibverbs joins hosts by Thunderbolt or USB4 cables, and
+gives each an RDMA device and a network device.
+
+%package dkms
+Summary: RDMA over a Thunderbolt or USB4 cable: the kernel module
+BuildArch: noarch
+Requires: dkms iproute openssl udev
+Recommends: %{name}-tools rdma-core libibverbs
+
+%description dkms
+The module's source for DKMS, and the udev rules that load the module and give
+the link its addresses. It needs Linux 6.12 or later.
+
+%package tools
+Summary: RDMA over a Thunderbolt or USB4 cable: the tools
+
+%description tools
+tbverbs shows the links, measures them and says what is wrong with them.
+
+%prep
+%setup -q
+
+%build
+%make_build -C cli WERROR=
+
+%install
+make install-driver DESTDIR=%{buildroot} PREFIX=%{_prefix} SBINDIR=%{_sbindir}
+make -C cli install DESTDIR=%{buildroot} PREFIX=%{_prefix}
+
+# rpm appends the file that -f names to the lines below it.
+%posttrans dkms -f packaging/activate.sh
+dkms install %{name}/%{version} || echo 'The module was not built; see `tbverbs doctor`.' >&2
+
+%preun dkms
+dkms remove %{name}/%{version} --all || true
+
+%postun dkms -f packaging/deactivate.sh
+[ "$1" = 0 ] || exit 0
+
+%files dkms
+%license LICENSE
+/usr/src/%{name}-%{version}
+%{_prefix}/lib/udev/rules.d/70-%{name}.rules
+%{_sbindir}/tbv-identity
+%{_mandir}/man8/tbv-identity.8*
+
+%files tools
+%license LICENSE
+%doc docs/*.md
+%{_bindir}/tbverbs
+%{_mandir}/man1/tbverbs.1*
+%{_datadir}/bash-completion/completions/tbverbs
