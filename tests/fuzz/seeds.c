@@ -12,17 +12,19 @@
 #include "script.h"
 
 #define SHORT 24
+#define ONE_FRAME 4000
 #define LONG 5000 /* two frames */
 #define ACK_DELAY 17 /* as arguments of ACTION_WAIT */
 #define PROBE_DELAY 21
 #define UC_BUDGET 28
+#define TWO_SECONDS 31
 #define PEER_TIMEOUT 34
 
 static struct program partners[UC + 1];
 static unsigned int seed_count;
 static FILE *seed;
 static bool as_records; /* such steps still get through after a mutation has moved them */
-static unsigned int frames_to_lose, replies_to_lose;
+static unsigned int frames_to_lose, replies_to_lose, repeats;
 
 static void record(enum action action, u8 argument, const void *bytes, u16 length)
 {
@@ -55,7 +57,7 @@ static void record_frame(const struct tbv_frame *frame)
 		record(ACTION_FRAME, argument + STATION_RAILS * TBV_RX_CRC_ERROR, header,
 		       sizeof(*header));
 	} else if (as_records && header->type == TBV_FRAME_DATA) {
-		record(ACTION_RECORDS, 0, header + 1, frame->length - sizeof(*header));
+		record(ACTION_RECORDS, repeats, header + 1, frame->length - sizeof(*header));
 	} else {
 		record(ACTION_FRAME, argument, frame->data, frame->length);
 	}
@@ -153,6 +155,47 @@ static void partner_is_unready(enum program_name name, struct order order)
 		act(ACTION_WAIT, PROBE_DELAY);
 }
 
+static void partner_never_receives(enum program_name name, struct order order)
+{
+	host_posts(ACTION_POST_SEND, name, order);
+	for (unsigned int i = 0; i < 4; i++)
+		act(ACTION_WAIT, UC_BUDGET);
+}
+
+static void partner_leaves(enum program_name name, struct order order)
+{
+	program_reset(&partners[name]);
+	for (unsigned int i = 0; i < 8; i++)
+		act(ACTION_WAIT, TWO_SECONDS);
+}
+
+/* The second time round, a parked message wraps. */
+static void parking_overflows(enum program_name name, struct order order)
+{
+	for (unsigned int round = 0; round < 2; round++) {
+		repeats = RECORDS_REPEATS;
+		for (unsigned int i = 0; i < (round ? 1 : 3); i++)
+			partner_posts(name, order);
+		repeats = 0;
+		for (unsigned int i = 0; i < TBV_UC_WINDOW / ONE_FRAME; i++) {
+			host_posts_recv(name);
+			act(ACTION_WAIT, ACK_DELAY);
+		}
+	}
+}
+
+static void reads_pile_up(enum program_name name, struct order order)
+{
+	qp_of(&partners[name])->attr.max_rd_atomic = SEND_SLOTS;
+	act(ACTION_STALL_RINGS, true);
+	host_posts(ACTION_DATAGRAM, name, (struct order){ .length = 5 * LONG });
+	for (unsigned int i = 0; i < SEND_SLOTS; i++)
+		program_post_send(&partners[name], &order);
+	talk();
+	act(ACTION_DEREGISTER, AREA_OPEN);
+	act(ACTION_STALL_RINGS, false);
+}
+
 static void frames_are_lost(enum program_name name, struct order order)
 {
 	frames_to_lose = 1;
@@ -240,6 +283,7 @@ static void write_requests(enum program_name name, u8 opcode)
 	};
 
 	for (order.area = 0; order.area < AREAS; order.area++) {
+		order.message_flags ^= order.area * TBV_MESSAGE_FLUSH_PERSISTENT;
 		order.offset = order.area % 2 ? 0 : (AREA_LENGTH - SHORT) & ~7;
 		write_seed(partner_asks, name, order);
 	}
@@ -251,8 +295,9 @@ static void write_requests(enum program_name name, u8 opcode)
 static void write_mishaps(enum program_name name, u8 opcode)
 {
 	static void (*const scenes[])(enum program_name, struct order) = {
-		receive_comes_late,	partner_is_unready, frames_are_lost, copies_are_slow,
-		memory_is_deregistered, both_reconnect,	    link_ends,
+		receive_comes_late, partner_is_unready,	    frames_are_lost,
+		copies_are_slow,    memory_is_deregistered, both_reconnect,
+		link_ends,	    partner_never_receives, partner_leaves,
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(scenes); i++)
@@ -270,6 +315,7 @@ static void write_all(void)
 		write_mishaps(name, TBV_OP_WRITE_IMM);
 	}
 	write_mishaps(RC, TBV_OP_READ);
+	write_seed(reads_pile_up, RC, (struct order){ .opcode = TBV_OP_READ, .length = LONG });
 	for (u8 kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
 		write_seed(datagrams_cross, RC, (struct order){ .opcode = kind, .length = SHORT });
 		write_seed(datagrams_cross, RC,
@@ -284,5 +330,6 @@ int main(void)
 	write_all();
 	as_records = true;
 	write_all();
+	write_seed(parking_overflows, UC, (struct order){ .length = ONE_FRAME });
 	return 0;
 }

@@ -173,6 +173,20 @@ static void test_deregistration(enum program_name name, enum tbv_opcode opcode, 
 	check(!bytes_touched && programs[name].recv_status == TBV_LOC_PROT_ERR);
 }
 
+static void test_deregistration_before_response(void)
+{
+	u8 frame[TBV_FRAME_SIZE] __aligned(8);
+	struct tbv_record record;
+
+	begin("a region deregistered between a READ and its response");
+	record = request(RC, TBV_OP_READ, AREA_OPEN, LONG);
+	station_receive(&near, 0, frame, forge(frame, &record), 0);
+	check(!tbv_peer_deliver(&near.peer, &near.batch, now) && counter(verbs_rx_messages) == 1);
+	area_deregister(AREA_OPEN);
+	host_run();
+	check(!bytes_touched && verdict == TBV_VERDICT_ACCESS);
+}
+
 /* A kernel user frees the pages once it hears of the invalidation; memory.c stands for that. */
 static void test_invalidation(enum area_name area)
 {
@@ -203,6 +217,7 @@ void test_revocation(void)
 	test_deregistration(RC, TBV_OP_WRITE, AREA_OPEN);
 	test_deregistration(RC, TBV_OP_SEND, AREA_LOCAL);
 	test_deregistration(UC, TBV_OP_SEND, AREA_LOCAL);
+	test_deregistration_before_response();
 	test_invalidation(AREA_FAST);
 	test_invalidation(AREA_WINDOW);
 }
