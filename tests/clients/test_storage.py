@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernel's own clients, NVMe over Fabrics and NFS. Host a serves and host b runs fio."""
+
+import json
+
+from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, address, counted
+
+pytestmark = TWO_HOSTS
+
+SIZE = 16 * MIB
+FIO = (
+    *("fio", "--name=verify", "--direct=1", "--ioengine=libaio", "--iodepth=16"),
+    *("--rw=randwrite", "--bsrange=4k-256k", f"--size={SIZE}", "--output-format=json"),
+    *("--verify=crc32c", "--verify_fatal=1", "--verify_state_save=0"),
+)
+
+NQN = "nqn.2026-01.org.example:disk"
+START_NVME_TARGET = """
+modprobe --all nvmet-rdma loop
+mount -t configfs none /sys/kernel/config
+cd /sys/kernel/config/nvmet
+mkdir subsystems/{nqn} subsystems/{nqn}/namespaces/1 ports/1
+truncate -s {size} /tmp/disk
+echo 1 >subsystems/{nqn}/attr_allow_any_host
+losetup --find --show /tmp/disk >subsystems/{nqn}/namespaces/1/device_path
+echo 1 >subsystems/{nqn}/namespaces/1/enable
+echo rdma >ports/1/addr_trtype
+echo ipv4 >ports/1/addr_adrfam
+echo {address} >ports/1/addr_traddr
+echo 4420 >ports/1/addr_trsvcid
+ln -s $PWD/subsystems/{nqn} ports/1/subsystems/
+"""
+STOP_NVME_TARGET = f"""
+cd /sys/kernel/config/nvmet
+rm ports/1/subsystems/{NQN}
+rmdir ports/1 subsystems/{NQN}/namespaces/1 subsystems/{NQN}
+cd /
+umount /sys/kernel/config
+losetup --detach-all
+rm /tmp/disk
+"""
+
+# No client has anything to reclaim, so the grace period can end at once.
+START_NFS_SERVER = """
+modprobe --all nfsd rpcrdma
+mount -t nfsd nfsd /proc/fs/nfsd
+mount -t tmpfs none /srv
+exportfs -o rw,no_root_squash,insecure,fsid=0 b:/srv
+rpc.mountd --no-nfs-version 3
+rpc.nfsd --no-nfs-version 3 --rdma=20049
+echo Y >/proc/fs/nfsd/v4_end_grace
+"""
+STOP_NFS_SERVER = "rpc.nfsd 0; exportfs -ua; umount /srv /proc/fs/nfsd"
+
+
+def write_and_verify(lab, path):
+    (job,) = json.loads(lab.on("b", *FIO, f"--filename={path}", timeout=240).stdout)["jobs"]
+    assert job["error"] == 0
+    assert job["write"]["io_bytes"] == job["read"]["io_bytes"] == SIZE
+
+
+@CLEAN_AND_LOSSY
+def test_nvme_over_fabrics(lab, lossy):
+    target, disk = address(lab, "a"), "/dev/nvme0n1"
+    loading = lab.start("b", "modprobe", "nvme-rdma")
+    lab.sh("a", START_NVME_TARGET.format(nqn=NQN, size=SIZE, address=target))
+    loading.wait()
+    with counted(lab, lossy) as added:
+        lab.on("b", "nvme", "connect", "-t", "rdma", "-a", target, "-s", 4420, "-n", NQN)
+        lab.wait_until(lambda: lab.on("b", "test", "-b", disk, check=False).returncode == 0, disk)
+        write_and_verify(lab, disk)
+        lab.on("b", "nvme", "disconnect", "-n", NQN)
+    lab.sh("a", STOP_NVME_TARGET)
+    added.assert_rdma_brought(a=SIZE, b=SIZE)
+
+
+@CLEAN_AND_LOSSY
+def test_nfs(lab, lossy):
+    loading = lab.start("b", "modprobe", "--all", "nfsv4", "rpcrdma")
+    lab.sh("a", START_NFS_SERVER)
+    loading.wait()
+    with counted(lab, lossy) as added:
+        lab.on("b", "mount", "-t", "nfs4", "-o", "rdma,port=20049", "a:/", "/mnt")
+        write_and_verify(lab, "/mnt/file")
+        lab.on("b", "umount", "/mnt")
+    lab.sh("a", STOP_NFS_SERVER)
+    added.assert_rdma_brought(a=SIZE, b=SIZE)
