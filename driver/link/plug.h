@@ -38,6 +38,7 @@ struct tbv_plug {
 	int error; /* of the last attempt to reserve or start a rail */
 	struct tbv_retry start;
 	struct tbv_retry renewal; /* of paths that carry nothing */
+	bool renewal_missed;
 
 	enum tbv_cable_problem logged_problem;
 	int logged_refusal;

@@ -6,6 +6,7 @@
 
 #define FIRST_RETRY_NS (100 * NSEC_PER_MSEC)
 #define FIRST_RENEWAL_NS (3 * NSEC_PER_SEC)
+#define MISSED_RENEWAL_NS NSEC_PER_SEC
 #define LAST_RETRY_NS (30 * NSEC_PER_SEC)
 
 /* For the far end to hear that a hop is closing: sending to a closed one has hung controllers. */
@@ -260,24 +261,37 @@ static enum tbv_rail_state best_state(struct tbv_plug *plug)
 	return best;
 }
 
+static void schedule_renewal(struct tbv_plug *plug)
+{
+	if (plug->renewal_missed)
+		plug->renewal.at = ktime_get_ns() + MISSED_RENEWAL_NS;
+	else
+		retry_later(&plug->renewal, FIRST_RENEWAL_NS);
+	plug->renewal_missed = false;
+}
+
 /*
  * A far host's reboot can disable our paths with no event. Then the handshake works, and no rail
- * ever answers. Rails go down for a moment at each of the peer's timeouts, which resets nothing.
+ * ever answers. Rails go down for a moment at each timeout and at the far end's renewals, which
+ * keep the same pace as ours. So a turn that finds them down is made up soon after.
  */
 static u64 renew_dead_paths(struct tbv_plug *plug)
 {
 	enum tbv_rail_state state = best_state(plug);
 	struct tbv_retry *renewal = &plug->renewal;
-	bool due = ktime_get_ns() >= renewal->at;
+	bool due = renewal->at && ktime_get_ns() >= renewal->at;
 
-	if (state == TBV_RAIL_UP)
+	if (state == TBV_RAIL_UP) {
 		*renewal = (struct tbv_retry){};
-	else if (state == TBV_RAIL_PROBING && !renewal->at)
-		retry_later(renewal, FIRST_RENEWAL_NS);
-	else if (state == TBV_RAIL_DOWN && due)
+		plug->renewal_missed = false;
+	} else if (state == TBV_RAIL_PROBING && !renewal->at) {
+		schedule_renewal(plug);
+	} else if (state == TBV_RAIL_DOWN && due) {
 		renewal->at = 0;
-	else if (due)
+		plug->renewal_missed = true;
+	} else if (due) {
 		return renew_paths(plug);
+	}
 	return renewal->at ?: TBV_NEVER;
 }
 

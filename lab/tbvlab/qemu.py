@@ -48,7 +48,7 @@ def _accelerator() -> list[str]:
 
 
 def _virtio(function: int, device: str) -> list[str]:
-    """A suspend resets a virtio device, and 9p with it, unless it is PCI Express and says not to."""
+    """A suspend resets a virtio device, and ends its 9p mount, unless it is set up like this."""
     place = f"bus=virtio,addr=0.{function},multifunction=on"
     return ["-device", f"{device},{place},x-pcie-pm-no-soft-reset=on"]
 
