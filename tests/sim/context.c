@@ -123,7 +123,11 @@ static void begin(struct context *context, u32 reasons)
 	for_each_ring(ring, link) {
 		bool interrupted = reasons & BIT(ring->rail->index);
 
-		ring_reap_sent(ring);
+		/* A frame may be reported lost before its ring has given it back. */
+		if (!one_in(world.physics.late_reap))
+			ring_reap_sent(ring);
+		else if (ring->tx.reaped != ring->tx.done)
+			link->wanted |= WAKE_DOORBELL;
 		if (interrupted || context->ticks)
 			ring_reap_received(ring, !interrupted, context_time());
 	}

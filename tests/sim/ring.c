@@ -5,6 +5,7 @@
 struct buffer {
 	struct tbv_frame frame;
 	unsigned int flags; /* enum tbv_receive_flags */
+	bool in_ring; /* a transmit ring */
 };
 
 /* A frame on the wire. Its page becomes the data of the buffer that it lands in. */
@@ -15,6 +16,11 @@ struct packet {
 	u32 length;
 	u16 hop;
 };
+
+static struct buffer *buffer_of(struct tbv_frame *frame)
+{
+	return container_of(frame, struct buffer, frame);
+}
 
 static struct tbv_frame **slot(const struct frame_queue *queue, u32 index)
 {
@@ -58,7 +64,7 @@ static void lose(struct ring *ring, const u8 *bytes, const char *why)
 static void land(struct ring *ring, const struct packet *packet)
 {
 	struct tbv_frame *frame = *slot(&ring->rx, ring->rx.done++);
-	struct buffer *buffer = container_of(frame, struct buffer, frame);
+	struct buffer *buffer = buffer_of(frame);
 
 	frame->data = packet->page;
 	frame->length = packet->length;
@@ -196,6 +202,8 @@ void ring_post(struct ring *ring, struct tbv_frame *frame)
 	check_true(frame->rail == ring->rail);
 	check_true(frame->length >= sizeof(struct tbv_wire_frame));
 	check_true(frame->length <= TBV_FRAME_SIZE);
+	check(!buffer_of(frame)->in_ring, "a frame is posted that its ring still holds");
+	buffer_of(frame)->in_ring = true;
 	*slot(&ring->tx, ring->tx.posted++) = frame;
 	ring->link->tally.posted++;
 	ring->link->tally.posted_bytes += frame->length;
@@ -214,10 +222,18 @@ void ring_refill(struct ring *ring)
 	}
 }
 
+static void give_back(struct ring *ring, bool cancelled)
+{
+	struct tbv_frame *frame = *slot(&ring->tx, ring->tx.reaped++);
+
+	buffer_of(frame)->in_ring = false;
+	tbv_rail_sent(frame, cancelled);
+}
+
 void ring_reap_sent(struct ring *ring)
 {
 	while (ring->tx.reaped != ring->tx.done)
-		tbv_rail_sent(*slot(&ring->tx, ring->tx.reaped++), false);
+		give_back(ring, false);
 }
 
 void ring_reap_received(struct ring *ring, bool by_timer, u64 time)
@@ -227,7 +243,7 @@ void ring_reap_received(struct ring *ring, bool by_timer, u64 time)
 
 	while (ring->rx.reaped != ring->rx.done) {
 		struct tbv_frame *frame = *slot(&ring->rx, ring->rx.reaped++);
-		unsigned int flags = container_of(frame, struct buffer, frame)->flags;
+		unsigned int flags = buffer_of(frame)->flags;
 
 		tally->reaped++;
 		tally->corrupted += flags == TBV_RX_CRC_ERROR;
@@ -269,7 +285,7 @@ void ring_stop(struct ring *ring)
 {
 	ring_reap_sent(ring);
 	for (; ring->tx.reaped != ring->tx.posted; ring->link->tally.cancelled++)
-		tbv_rail_sent(*slot(&ring->tx, ring->tx.reaped++), true);
+		give_back(ring, true);
 	ring->tx.done = ring->tx.posted;
 
 	ring->link->tally.unreaped += ring->rx.done - ring->rx.reaped;

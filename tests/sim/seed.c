@@ -21,6 +21,7 @@ static void choose_physics(struct physics *physics)
 	physics->throttle = one_of(0, 4 * US, 16 * US);
 	physics->copy = one_of(0, 2 * US, 20 * US);
 	physics->slow_copy = one_of(0, 0, 8);
+	physics->late_reap = one_of(0, 2);
 	physics->clock_lag = one_of(0, 0, 2 * US);
 	physics->contexts = between(1, MAX_CONTEXTS);
 	physics->depth = one_of(2, 4, 16, 96);

@@ -25,6 +25,7 @@ struct physics {
 	u32 copy_mbit; /* how fast one context copies; 0 is at once */
 	u32 copy; /* ns that a batch's copies take beyond that, at most */
 	u32 slow_copy; /* one batch in this many takes far longer */
+	u32 late_reap; /* one wake in this many sends before it reaps a transmit ring */
 	u32 clock_lag; /* ns by which a context's time may be behind */
 	u32 contexts; /* for each peer */
 	u32 depth; /* of a transmit ring */

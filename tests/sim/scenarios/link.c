@@ -131,6 +131,25 @@ SCENARIO(paused_peer_causes_no_resend)
 	check_true(counter(end->link, tx_probes) < 100);
 }
 
+/* The peer has reported every frame as held, so none is left on a rail to time. */
+SCENARIO(acknowledgment_of_held_frames_is_lost)
+{
+	struct link *link;
+
+	world.physics.contexts = 2;
+	link = plug(1);
+	submit(connect_qps(link, UC, 1), TBV_OP_SEND, 100 * KIB);
+	within(MS, counter(link, tx_data_frames) > 25);
+	world.physics.copy_mbit = 10;
+	within(10 * MS, list_empty(&link->peer->rails[0].in_flight));
+	check_true(!tbv_peer_quiet(link->peer));
+	link->far->rings[0]->dead = true;
+	within(SECOND, counter(link->far, verbs_rx_messages));
+	run_for(10 * MS);
+	link->far->rings[0]->dead = false;
+	within(100 * MS, tbv_peer_quiet(link->peer));
+}
+
 SCENARIO(rail_dies_and_rejoins)
 {
 	for (int stuck = 0; stuck < 2; stuck++, next_world()) {
