@@ -56,6 +56,8 @@ static int service_appeared(TBV_PROBE_PARAMETERS)
 	struct tbv_plug *plug;
 
 	guard(mutex)(&tbv_link_mutex);
+	if (!tbv_discovery_present(xd))
+		return -ENODEV;
 	plug = tbv_plug_get(xd);
 	if (!plug)
 		return -ENOMEM;
@@ -66,8 +68,9 @@ static int service_appeared(TBV_PROBE_PARAMETERS)
 	return 0;
 }
 
-static void host_left(struct tb_xdomain *xd, bool unplugged)
+static void service_vanished(struct tb_service *service)
 {
+	struct tb_xdomain *xd = tb_service_parent(service);
 	struct tbv_plug *plug;
 
 	guard(mutex)(&tbv_link_mutex);
@@ -75,16 +78,9 @@ static void host_left(struct tb_xdomain *xd, bool unplugged)
 	if (!plug)
 		return;
 	plug->attended = false;
-	if (unplugged)
+	if (xd->is_unplugged)
 		tbv_plug_pull(plug);
 	tbv_manager_wake();
-}
-
-static void service_vanished(struct tb_service *service)
-{
-	struct tb_xdomain *xd = tb_service_parent(service);
-
-	host_left(xd, xd->is_unplugged);
 }
 
 static const struct tb_service_id service_ids[] = {
@@ -122,11 +118,22 @@ bool tbv_discovery_present(struct tb_xdomain *xd)
 	return found && !READ_ONCE(xd->is_unplugged);
 }
 
-/* A cable outlives the far host's service, so its end needs another witness. */
+/*
+ * A cable outlives the far host's service, so its end needs another witness. Linux 7.3 removes a
+ * controller's domain and leaves the hosts behind it registered, so that counts as well.
+ */
 static int bus_changed(struct notifier_block *notifier, unsigned long action, void *device)
 {
-	if (action == BUS_NOTIFY_REMOVED_DEVICE && tb_is_xdomain(device))
-		host_left(tb_to_xdomain(device), true);
+	struct tbv_plug *plug;
+
+	if (action != BUS_NOTIFY_REMOVED_DEVICE)
+		return NOTIFY_DONE;
+	guard(mutex)(&tbv_link_mutex);
+	tbv_for_each_plug(plug) {
+		if (!plug->gone && (device == &plug->xd->dev || device == &plug->xd->tb->dev))
+			tbv_plug_pull(plug);
+	}
+	tbv_manager_wake();
 	return NOTIFY_DONE;
 }
 

@@ -24,6 +24,9 @@ static int set_paths(struct tbv_plug *plug, struct tbv_plug_rail *rail, bool ena
 	int out = rail->out_hop, in = rail->in_hop;
 	int err;
 
+	/* The core marks the cable before it tells us, and its router may be gone by now. */
+	if (READ_ONCE(plug->xd->is_unplugged))
+		return -ENODEV;
 	mutex_unlock(&tbv_link_mutex);
 	if (enabled)
 		err = tb_xdomain_enable_paths(plug->xd, out, tx, in, rx);

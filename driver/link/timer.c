@@ -13,6 +13,9 @@
 #define BUSY_INTERVALS 32
 #define BUSY_LOAD (3 * BUSY_INTERVALS * TBV_FRAME_SIZE)
 
+/* It then counts as busy for this many, so that a pause in a transfer costs no interrupts. */
+#define LINGER_INTERVALS 128
+
 /* The smoothed round trip would not do: it grows with the queues, and with the interval itself. */
 static u64 poll_interval(const struct tbv_link *link)
 {
@@ -29,7 +32,7 @@ static void measure(struct tbv_link *link, u64 now)
 		pace->round_trip = smoothed;
 	span = BUSY_INTERVALS * poll_interval(link);
 	if (pace->load >= BUSY_LOAD)
-		pace->busy_until = now + span;
+		pace->busy_until = now + LINGER_INTERVALS * poll_interval(link);
 	else if (now < pace->counted_since + span)
 		return;
 	pace->counted_since = now;

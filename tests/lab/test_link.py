@@ -19,13 +19,14 @@ from link_support import (
 )
 from tbvlab import traffic
 from tbvlab.ledger import Ledger
-from verbs_support import PARAMETERS, counting
+from tbvlab.traffic import FIELD_FAULTS
+from verbs_support import PARAMETERS
 
 DEVICES = "/sys/bus/thunderbolt/devices"
 TRACES = ["/sys/class/net/tbv0", "/sys/class/infiniband/tbv0", f"/sys/kernel/debug/{MODULE}"]
 THROTTLE_NS = 4096
 IDLE_SECONDS = 3
-MEBIBYTES = 128
+MEBIBYTE = 1 << 20
 
 
 def services_seen(lab, host):
@@ -184,14 +185,43 @@ def test_an_idle_link_only_keeps_alive(lab):
     assert packets == 0
 
 
+def cost_after(lab, goal):
+    """The model's counts once that many bytes have gone from b to a."""
+    stats = {}
+
+    def delivered():
+        stats.update(lab.cable("a-b", "--stats"))
+        return stats["directions"]["b->a"]["delivered_bytes"]
+
+    lab.wait_until(lambda: delivered() >= goal, "the transfer")
+    counts = {"bytes": delivered()}
+    for host, end in stats["controllers"].items():
+        counts[f"{host}'s reads"] = end["register_reads"]
+        interrupts = end["interrupts"]
+        counts[f"{host}'s interrupts"] = interrupts["rx_raised"] + interrupts["tx_raised"]
+    return counts
+
+
 def test_bulk_data_needs_few_interrupts_and_register_reads(lab):
+    """Only the middle of a transfer counts, as its set-up is a ping-pong over TCP."""
+    command = ["ib_write_bw", "-x", 1, "-s", MEBIBYTE, "-n", 160 // lab.slowdown, "-t", 8]
     wait_for_rails(lab, 2)
-    with counting(lab) as added:
-        lab.pair(["ib_write_bw", "-x", 1, "-s", 1 << 20, "-n", MEBIBYTES, "-t", 8])
-    assert added["a"]["verbs_rx_bytes"] >= MEBIBYTES << 20
-    for counts in added.values():
-        assert counts["irq_rx_raised"] + counts["irq_tx_raised"] <= 2 * MEBIBYTES
-        assert counts["register_reads"] <= 2 * MEBIBYTES
+    start = cost_after(lab, 0)["bytes"]
+    ends = lab.serve("a", *command), lab.start("b", *command, "a")
+    early = cost_after(lab, start + 2 * MEBIBYTE)
+    late = cost_after(lab, start + 100 * MEBIBYTE // lab.slowdown)
+    for end in ends:
+        end.wait()
+    mebibytes = (late.pop("bytes") - early["bytes"]) / MEBIBYTE
+    costs = {name: (count - early[name]) / mebibytes for name, count in late.items()}
+    print(f"for each of {mebibytes:.0f} MiB: {costs}")
+    assert max(costs.values()) <= 2
+
+
+def test_a_polled_ping_pong_checks_its_bytes_under_faults(lab):
+    """With no completion channel, each send may poll for its answer."""
+    lab.cable("a-b", *FIELD_FAULTS)
+    assert traffic.run(lab, "--sizes 64,5000,0,64 --count 600")["received"] == 600
 
 
 @pytest.mark.slow

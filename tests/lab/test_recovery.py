@@ -131,13 +131,28 @@ def test_the_partner_of_a_killed_program_gets_an_error(lab, kind):
         assert time.monotonic() - killed_at < 3 * SHORT_TIMEOUT_SECONDS * lab.slowdown
 
 
-@on_both_kernels
+def unbind_controller(lab):
+    address = lab.sh("b", f"basename {CONTROLLERS}/0*").stdout.strip()
+    lab.sh("b", f"echo {address} >{CONTROLLERS}/unbind")
+    assert lab.counters("b").rails_up("a") == 0
+    assert lab.on("b", "cat", f"/sys/kernel/debug/{MODULE}/cables").stdout == ""
+    return address
+
+
 def test_the_controller_goes_and_returns(lab):
     with surviving(lab):
-        address = lab.sh("b", f"basename {CONTROLLERS}/0*").stdout.strip()
-        lab.sh("b", f"echo {address} >{CONTROLLERS}/unbind")
-        assert lab.counters("b").rails_up("a") == 0
-        assert lab.on("b", "cat", f"/sys/kernel/debug/{MODULE}/cables").stdout == ""
+        address = unbind_controller(lab)
         lab.sh("b", f"echo {address} >{CONTROLLERS}/bind")
         lab.sh("b", f"echo on >{CONTROLLERS}/{address}/power/control")
         wait_for_rails(lab, 2)
+
+
+@BACKPORTS
+def test_a_host_that_outlives_its_controller_is_left_alone(lab):
+    """Linux 7.3 keeps the far host and its service registered, until a reboot."""
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab) as stream:
+        unbind_controller(lab)
+        stream.ends_with_the_link(SHORT_TIMEOUT_SECONDS)
+        reload_module(lab, "b")
+        assert list(lab.counters("b").peers) == ["(loopback)"]
+        lab.reboot("b")
