@@ -1,0 +1,232 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The runs that the benchmark repeats. Equal trials are run once, whichever rows want them."""
+
+import abc
+import contextlib
+import dataclasses
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tbvlab import Lab, LabError, wait_until
+from tbvlab.ledger import CABLE, PARTNER
+
+from . import guests, output, tools
+from .contenders import Contenders
+from .hosts import BOTH, CLIENT, DEVICE, VERBS_PORT, Hosts
+from .tools import MEBIBYTE, Reading
+
+INTERRUPTS, READS, FRAMES, POLLS = "interrupts/MiB", "reads/MiB", "frames/s", "polls/s"
+RAILS = "/sys/module/thunderbolt_ibverbs/parameters/rails"
+RAIL_RATE = "150M"
+# The fewest messages that perftest sends, and the most.
+MIN_COUNT, MAX_COUNT = 5, 100_000_000
+# A latency run of larger messages is shortened in proportion.
+FULL_COUNT_SIZE = 16 << 10
+
+
+class Setting(NamedTuple):
+    hosts: Hosts
+    contenders: Contenders
+    seconds: int  # of a bandwidth run
+    exchanges: int  # in a latency run
+
+    @property
+    def lab(self) -> Lab:
+        assert self.hosts.lab
+        return self.hosts.lab
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial(abc.ABC):
+    contender: str
+
+    @property
+    @abc.abstractmethod
+    def title(self) -> str: ...
+
+    @abc.abstractmethod
+    def run(self, setting: Setting) -> Reading: ...
+
+    def possible(self, setting: Setting) -> bool:
+        return self.contender in setting.contenders.devices
+
+    def __str__(self) -> str:
+        return f"{self.contender}: {self.title}"
+
+
+class LabTrial(Trial):
+    def possible(self, setting: Setting) -> bool:
+        return bool(setting.hosts.lab)
+
+
+@dataclasses.dataclass(frozen=True)
+class Latency(Trial):
+    verb: str
+    size: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_{self.verb}_lat, {output.size(self.size)}"
+
+    def run(self, setting: Setting) -> Reading:
+        count = setting.exchanges * FULL_COUNT_SIZE // max(self.size, FULL_COUNT_SIZE)
+        device = setting.contenders.devices[self.contender]
+        return tools.latency(setting.hosts, device, self.verb, self.size, max(count, MIN_COUNT))
+
+
+@dataclasses.dataclass(frozen=True)
+class Bandwidth(Trial):
+    verb: str
+    size: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_{self.verb}_bw, {output.size(self.size)}"
+
+    def run(self, setting: Setting) -> Reading:
+        device = setting.contenders.devices[self.contender]
+        return tools.bandwidth(setting.hosts, device, self.verb, self.size, setting.seconds)
+
+
+class Tcp(Trial):
+    title = "iperf3"
+
+    def possible(self, setting: Setting) -> bool:
+        return self.contender in setting.contenders.addresses
+
+    def run(self, setting: Setting) -> Reading:
+        address = setting.contenders.addresses[self.contender]
+        return tools.tcp(setting.hosts, address, setting.seconds)
+
+
+@dataclasses.dataclass(frozen=True)
+class ManyQps(Trial):
+    qps: int
+    size: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_write_bw, {output.size(self.size)}, {self.qps} QPs"
+
+    def run(self, setting: Setting) -> Reading:
+        # The QPs finish their messages in waves, which a timed run would cut through.
+        count = max(MIN_COUNT, setting.exchanges // 1000)
+        words = ["ib_write_bw", "-F", "-N", "-s", self.size, "-q", self.qps, "-t", 2, "-n", count]
+        commands = setting.contenders.devices[self.contender].commands(*words)
+        return tools.parse_bandwidth(setting.hosts.pair(*commands)[1])
+
+
+@dataclasses.dataclass(frozen=True)
+class BesideBulk(Trial):
+    bulk_size: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_send_lat, 64 B, beside messages of {output.size(self.bulk_size)}"
+
+    def run(self, setting: Setting) -> Reading:
+        hosts, device = setting.hosts, setting.contenders.devices[self.contender]
+
+        def sent() -> int:
+            return int(hosts.on(CLIENT, "cat", counter))
+
+        counter = f"/sys/class/infiniband/{DEVICE}/ports/1/hw_counters/verbs_tx_bytes"
+        port, before = VERBS_PORT + 1, sent()
+        # It sleeps on events: if it spun, the scheduler's time slices would be the latency.
+        words = [*tools.bandwidth_command("send", self.bulk_size), "-e", "-n", MAX_COUNT]
+        with hosts.running(*device.commands(*words, "-p", port), port) as bulk:
+            wait_until(lambda: sent() > before or not bulk[1].running, "the bulk transfer")
+            reading = tools.latency(
+                hosts, device, "send", 64, max(setting.exchanges // 10, MIN_COUNT)
+            )
+            for process in bulk:
+                if not process.running:
+                    process.wait()
+                    raise LabError("the bulk transfer ended early")
+        return reading
+
+
+class Lossy(LabTrial):
+    title = "ib_write_bw, 1 MiB, 1 drop in 300"
+
+    def run(self, setting: Setting) -> Reading:
+        with guests.cable_set(setting.lab, "--drop", "1/300"):
+            return Bandwidth(self.contender, "write", MEBIBYTE).run(setting)
+
+
+@contextlib.contextmanager
+def _rails(lab: Lab, count: int) -> Iterator[None]:
+    def change(setting: int, expected: int) -> None:
+        lab.on_all("sh", "-c", f"echo {setting} >{RAILS}")
+        lab.wait_until(
+            lambda: all(lab.counters(host).rails_up(PARTNER[host]) == expected for host in BOTH),
+            f"{expected} rails",
+            tools.PATIENCE,
+        )
+
+    usual = lab.counters(CLIENT).rails_up(PARTNER[CLIENT])
+    try:
+        change(count, count)
+        yield
+    finally:
+        change(0, usual)
+
+
+@dataclasses.dataclass(frozen=True)
+class HeldRails(LabTrial):
+    rails: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_write_bw, 64 KiB, rails={self.rails} at {RAIL_RATE}bit/s each"
+
+    def run(self, setting: Setting) -> Reading:
+        with _rails(setting.lab, self.rails), guests.cable_set(setting.lab, "--rate", RAIL_RATE):
+            return Bandwidth(self.contender, "write", 64 << 10).run(setting)
+
+
+def _model_counts(lab: Lab) -> dict[str, list[int]]:
+    """Each count for both ends."""
+    stats = lab.cable(CABLE, "--stats")
+    ends, directions = stats["controllers"].values(), stats["directions"].values()
+    return {
+        INTERRUPTS: [
+            end["interrupts"]["rx_raised"] + end["interrupts"]["tx_raised"] for end in ends
+        ],
+        READS: [end["register_reads"] for end in ends],
+        FRAMES: [direction["sent"] for direction in directions],
+        "bytes": [direction["sent_bytes"] for direction in directions],
+    }
+
+
+def _larger_rise(before: dict[str, list[int]], after: dict[str, list[int]]) -> dict[str, int]:
+    return {name: max(map(int.__sub__, after[name], before[name])) for name in before}
+
+
+class BulkCosts(LabTrial):
+    title = "the model's counts during ib_write_bw, 1 MiB"
+
+    def run(self, setting: Setting) -> Reading:
+        before = _model_counts(setting.lab)
+        Bandwidth(self.contender, "write", MEBIBYTE).run(setting)
+        rise = _larger_rise(before, _model_counts(setting.lab))
+        return {unit: rise[unit] / (rise["bytes"] / MEBIBYTE) for unit in (INTERRUPTS, READS)}
+
+
+class Idle(LabTrial):
+    title = "an idle link"
+
+    def run(self, setting: Setting) -> Reading:
+        def counts() -> dict[str, list[int]]:
+            # Every poll of the module's, by timer or by interrupt, runs in this softirq.
+            lines = setting.hosts.on_both("grep", "NET_RX", "/proc/softirqs")
+            polls = [sum(map(int, re.findall(r"\d+", line))) for line in lines]
+            return _model_counts(setting.lab) | {POLLS: polls}
+
+        time.sleep(1)
+        before, start = counts(), time.monotonic()
+        time.sleep(2 * setting.seconds)
+        rise = _larger_rise(before, counts())
+        return {unit: rise[unit] / (time.monotonic() - start) for unit in (FRAMES, POLLS)}
