@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each of perftest's operations once, at 1 drop in 300. tests/clients has every combination."""
+
+import pytest
+from perftest_run import run_perftest
+
+
+@pytest.mark.parametrize(
+    ("program", "rdma_cm"),
+    [("ib_send_bw", True), ("ib_write_lat", False), ("ib_read_bw", False), ("ib_atomic_lat", True)],
+)
+def test_perftest_on_a_lossy_cable(lab, program, rdma_cm):
+    run_perftest(lab, program, rdma_cm=rdma_cm, lossy=True)
