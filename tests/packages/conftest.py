@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Packages, a git repository and throwaway systems to install them on."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tbvlab import paths
+
+# A throwaway overlay on a root, with no network and no sight of the host's udev.
+ENTER = """
+lower=$1 scratch=$2 share=$3; shift 3
+cd "$scratch"
+mkdir -p changes work root
+mount -t overlay -o "lowerdir=$lower,upperdir=changes,workdir=work,userxattr" root root
+exec bwrap --bind root / --dev /dev --proc /proc --tmpfs /run --tmpfs /tmp --bind "$share" /mnt \
+    --unshare-pid --unshare-net --die-with-parent --chdir /mnt --clearenv \
+    --setenv PATH /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin --setenv HOME /tmp "$@"
+"""
+
+
+def run(*command, cwd=paths.CHECKOUT, check=True):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert not check or done.returncode == 0, done.stdout[-6000:]
+    return done
+
+
+class System:
+    """Runs scripts as root in a copy of a Debian root, at the host's speed. It shares /mnt."""
+
+    def __init__(self, root: Path, scratch: Path, share: Path):
+        self.root, self.scratch, self.share = root, scratch, share
+        self.changes = scratch / "changes"
+
+    def sh(self, script, check=True):
+        enter = ["unshare", "--map-root-user", "--mount", "sh", "-ec", ENTER, "enter"]
+        return run(*enter, self.root, self.scratch, self.share, "sh", "-ec", script, check=check)
+
+
+@pytest.fixture(name="run", scope="session")
+def run_fixture():
+    return run
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """A folder whose `source` is a git repository of the checkout as it is now."""
+    folder = tmp_path_factory.mktemp("release")
+    source = folder / "source"
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
+    for name in listed.split("\0"):
+        if (paths.CHECKOUT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(paths.CHECKOUT / name, source / name)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Release"]):
+        run(*git, *command)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def debs(release):
+    """What `make deb` builds, in the release's folder `deb`."""
+    run("make", "deb", cwd=release / "source")
+    return shutil.move(release / "source/build/deb", release / "deb")
+
+
+@pytest.fixture
+def system(tmp_path, release):
+    return lambda root: System(root, tmp_path, release)
