@@ -84,7 +84,7 @@ void tbv_link_set_address(const u8 *mac);
 u32 tbv_link_speed_mbps(void);
 
 /* Visits every cable, with no lock held, until a visit gives other than 0. May sleep. */
-int tbv_link_for_each_cable(int (*visit)(const struct tbv_cable_status *status, void *data),
-			    void *data);
+int tbv_link_visit_cables(int (*visit)(const struct tbv_cable_status *status, void *data),
+			  void *data);
 
 #endif

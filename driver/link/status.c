@@ -120,8 +120,8 @@ static int visit_device(struct device *device, void *data)
 	return xd && describe(&status, xd) ? visitor->visit(&status, visitor->data) : 0;
 }
 
-int tbv_link_for_each_cable(int (*visit)(const struct tbv_cable_status *status, void *data),
-			    void *data)
+int tbv_link_visit_cables(int (*visit)(const struct tbv_cable_status *status, void *data),
+			  void *data)
 {
 	struct tbv_visitor visitor = { .visit = visit, .data = data };
 

@@ -183,7 +183,7 @@ static int dump_cables(struct sk_buff *skb, struct netlink_callback *dump)
 {
 	struct cable_dump cables = { .skb = skb, .dump = dump };
 
-	return tbv_link_for_each_cable(dump_cable, &cables);
+	return tbv_link_visit_cables(dump_cable, &cables);
 }
 
 static void write_echo_result(struct tbv_writer *writer, const struct tbv_echo_result *result)
