@@ -57,7 +57,7 @@ static const char *const cable_problems[] = {
 	[TBV_CABLE_SAME_ADDRESS] = "same_address",
 };
 
-#define NAME(name, ...) #name,
+#define NAME(name, ...) (#name),
 #define RAIL_NAME(name, ...) ("rail_" #name),
 
 static const char *const device_names[] = { TBV_DEVICE_COUNTERS(NAME) NULL };

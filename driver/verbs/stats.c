@@ -6,7 +6,7 @@
 
 #define PEER_COUNTERS (sizeof(struct tbv_peer_counters) / sizeof(u64))
 #define DEVICE_COUNTERS (sizeof(struct tbv_device_counters) / sizeof(u64))
-#define DESCRIBE(counter, meaning) { .name = #counter },
+#define DESCRIBE(counter, ...) { .name = #counter },
 
 DEFINE_PER_CPU(struct tbv_device_counters, tbv_device_counts);
 

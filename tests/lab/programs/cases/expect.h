@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a case demands of its own end. Each waits if it must, and fails the case if it is let down. */
+/* What a case demands of its own end. Each waits if it must, and fails the case if let down. */
 #ifndef EXPECT_H
 #define EXPECT_H
 

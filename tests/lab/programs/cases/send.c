@@ -116,7 +116,7 @@ CASE(signal_all, RC | UC)
 	send_three_and_signal_the_last(0);
 }
 
-/* The slot is free when the post returns, long before any acknowledgement. */
+/* The slot is free when the post returns, long before any acknowledgment. */
 CASE(unsignalled_frees_its_only_slot, UC)
 {
 	const int count = 500, length = 64;

@@ -114,11 +114,16 @@ void qp_move(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state stat
 		fail("cannot move a QP to state %d: %s", state, strerror(error));
 }
 
-#define STATUS(name) [IBV_WC_##name] = #name
+/* clang-format off */
+#define STATUS(name) { IBV_WC_##name, #name }
+/* clang-format on */
 
 const char *status_name(enum ibv_wc_status status)
 {
-	static const char *const names[] = {
+	static const struct {
+		enum ibv_wc_status status;
+		const char *name;
+	} known[] = {
 		STATUS(SUCCESS),	STATUS(LOC_LEN_ERR),	   STATUS(LOC_QP_OP_ERR),
 		STATUS(LOC_PROT_ERR),	STATUS(WR_FLUSH_ERR),	   STATUS(MW_BIND_ERR),
 		STATUS(BAD_RESP_ERR),	STATUS(LOC_ACCESS_ERR),	   STATUS(REM_INV_REQ_ERR),
@@ -126,8 +131,10 @@ const char *status_name(enum ibv_wc_status status)
 		STATUS(REM_ABORT_ERR),	STATUS(RNR_RETRY_EXC_ERR),
 	};
 
-	if (status < COUNT_OF(names) && names[status])
-		return names[status];
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		if (known[i].status == status)
+			return known[i].name;
+	}
 	return ibv_wc_status_str(status);
 }
 

@@ -44,7 +44,7 @@ static const struct flag {
 	{ "timeout", "S", &options.timeout, "give up after this long with no progress (30)" },
 };
 
-static _Noreturn void usage(void)
+static _Noreturn void refuse_options(void)
 {
 	fputs("usage: tbv-traffic [OPTION]... [SERVER]\nGive both ends the same options.\n",
 	      stderr);
@@ -97,14 +97,14 @@ void options_parse(int argc, char **argv)
 		known[i] = (struct option){ flags[i].name, !!flags[i].argument, NULL, 0 };
 	while ((found = getopt_long(argc, argv, "", known, &index)) != -1) {
 		if (found)
-			usage();
+			refuse_options();
 		if (flags[index].value)
 			*flags[index].value = flags[index].argument ? parse_number(optarg) : 1;
 		else
 			parse_sizes(optarg);
 	}
 	if (argc - optind > 1)
-		usage();
+		refuse_options();
 	options.server = argv[optind];
 	settle();
 }
