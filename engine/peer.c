@@ -93,6 +93,7 @@ void tbv_peer_bind(struct tbv_peer *peer, u64 theirs, u32 window, u64 now)
 	peer->unused = new_incarnation();
 	peer->window = min_t(u32, window, peer->host->window);
 	peer->sender.answered_at = now;
+	peer->sender.kept_alive_at = now;
 	peer->counters.binds++;
 	start_numbers(peer);
 	tbv_peer_set_state(peer, TBV_PEER_BINDING);

@@ -7,8 +7,8 @@
  * acknowledgment	frames have waited for a data frame to carry theirs
  * reply		so have replies
  * supplemental poll	an interrupt may have been lost; waking is all that it does
- * keepalive		the peer has not shown for a second that it hears us
- * peer timeout		nor for peer_timeout_ms, which ends the link
+ * keepalive		a second has passed; it tests a rail that no data is testing
+ * peer timeout		the peer has not shown for peer_timeout_ms that it hears us
  */
 #include <linux/minmax.h>
 #include <linux/time64.h>
@@ -61,7 +61,7 @@ static u64 keepalive_interval(const struct tbv_peer *peer)
 
 static u64 keepalive_deadline(const struct tbv_peer *peer)
 {
-	return max(peer->sender.answered_at, peer->sender.kept_alive_at) + keepalive_interval(peer);
+	return peer->sender.kept_alive_at + keepalive_interval(peer);
 }
 
 static bool rail_waits(const struct tbv_rail *rail)
@@ -157,7 +157,7 @@ static void keep_alive(struct tbv_peer *peer, u64 now)
 
 		sender->keepalive_rail = (sender->keepalive_rail + 1) % peer->rails_in_use;
 		rail = &peer->rails[sender->keepalive_rail];
-		if (rail->state == TBV_RAIL_UP && !rail->probed_at) {
+		if (rail->state == TBV_RAIL_UP && !rail_waits(rail)) {
 			probe(rail, now);
 			return;
 		}

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tbvlab import traffic
-from verbs_support import parameter, pinned_pages
+from verbs_support import parameter, pinned_pages, wait_until_no_page_is_pinned
 
 MODULE = "thunderbolt_ibverbs"
 ENDLESS = "--events --seconds 3600 --stream --sizes 64,5000,300000"
@@ -108,15 +108,14 @@ class Stream:
 @contextlib.contextmanager
 def under_traffic(lab, options=""):
     """Run a stream through the block. Then a new connection works, and no page stays pinned."""
-    pinned = pinned_pages(lab)
     for cable in lab.shape.all_cables:
         lab.cable(cable.name, *SLOW_CABLE)
     stream = Stream(lab, options)
-    assert pinned_pages(lab)["a"] > pinned["a"]
+    assert pinned_pages(lab)["a"] > 0
     yield stream
     lab.wait_for_links()
     traffic.run(lab, "--events --sizes 64,100000")
-    lab.wait_until(lambda: pinned_pages(lab) == pinned, "the pages to be unpinned", 10)
+    wait_until_no_page_is_pinned(lab)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 
 import pytest
 
-from verbs_support import counting, pinned_pages, run_cases
+from verbs_support import counting, run_cases, wait_until_no_page_is_pinned
 
 
 def test_bad_keys_ranges_rights_and_senders(lab):
@@ -20,6 +20,5 @@ def test_a_refused_request_is_counted_at_both_ends(lab):
 
 @pytest.mark.parametrize("group", ["revoke", "scribble"])
 def test_memory_changed_under_the_device(lab, group):
-    pinned = pinned_pages(lab)
     run_cases(lab, f"{group}.*")
-    lab.wait_until(lambda: pinned_pages(lab) == pinned, "the pages to be unpinned", 10)
+    wait_until_no_page_is_pinned(lab)

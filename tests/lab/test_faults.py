@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tbvlab import traffic
-from verbs_support import counting, parameter, pinned_pages, run_cases
+from verbs_support import counting, parameter, pinned_pages, run_cases, wait_until_no_page_is_pinned
 
 # The client's message takes one full frame and one of about 2,000 bytes. Nothing else is that long.
 TWO_FRAMES = "--uc --sizes 6000 --count 1"
@@ -104,14 +104,13 @@ def test_a_clean_cable_needs_no_resend(lab):
 @pytest.mark.parametrize("kind", ["", "--uc"], ids=["rc", "uc"])
 def test_a_killed_program_disturbs_no_other(lab, kind):
     endless = "--events --seconds 600"
-    pinned = pinned_pages(lab)
     bystander = traffic.start(lab, f"{endless} --port 18516 --sizes 5000 --pace 2000").connected()
     for first in ("server", "client"):
         victim = traffic.start(lab, f"{endless} {kind} --stream --sizes 2M").connected()
-        assert pinned_pages(lab)["a"] > pinned["a"] + 1024
+        assert pinned_pages(lab)["a"] > 1024
         for job in victim if first == "server" else reversed(victim):
             job.stop()
     bystander.client.kill(signal.SIGTERM)
     assert bystander.finish()["received"] > 0
-    lab.wait_until(lambda: pinned_pages(lab) == pinned, "the pages to be unpinned", 10)
+    wait_until_no_page_is_pinned(lab)
     traffic.run(lab, kind)

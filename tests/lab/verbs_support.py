@@ -49,4 +49,10 @@ def pinned_pages(lab):
         statistics = dict(line.split() for line in text.splitlines())
         return int(statistics["nr_foll_pin_acquired"]) - int(statistics["nr_foll_pin_released"])
 
-    return {host: count(read.stdout) for host, read in lab.on_all("cat", "/proc/vmstat").items()}
+    # Each CPU otherwise keeps its part of the counts for up to a second.
+    reads = lab.on_all("cat", "/proc/sys/vm/stat_refresh", "/proc/vmstat")
+    return {host: count(read.stdout) for host, read in reads.items()}
+
+
+def wait_until_no_page_is_pinned(lab):
+    lab.wait_until(lambda: not any(pinned_pages(lab).values()), "the pages to be unpinned", 10)
