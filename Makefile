@@ -5,6 +5,8 @@
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest
 TEST_FOLDERS := $(wildcard $(addprefix tests/,unit sim fuzz lab cli))
+QUICK_CLIENTS := tests/lab/test_rdma_core.py \
+	tests/lab/test_verbs.py::test_the_calls_of_a_client_that_cannot_run_here
 export PYTHONPATH := $(CURDIR)/lab
 
 .PHONY: all test test-slow test-debug test-clients lint format demo bench gate soak mutants clean
@@ -23,7 +25,7 @@ test-debug: test-tools
 	$(PYTEST) -m 'not slow' --kernel=debug --cpus=2 tests/lab $(ARGS)
 
 test-clients: test-tools
-	$(PYTEST) tests/clients $(ARGS)
+	$(PYTEST) tests/clients $(QUICK_CLIENTS) $(ARGS)
 
 lint:
 	@.ci/lint $(FILES)
