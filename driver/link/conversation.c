@@ -9,11 +9,6 @@
 #include "channel.h"
 #include "timer.h"
 
-/* An answer is prompt within this many round trips, and these bounds. */
-#define PATIENCE_TRIPS 4
-#define MIN_PATIENCE_NS (50 * NSEC_PER_USEC)
-#define MAX_PATIENCE_NS NSEC_PER_MSEC
-
 /* Each prompt exchange earns one credit, and polling needs more than none. */
 #define FIRST_CREDIT (-8)
 #define MAX_CREDIT 64
@@ -22,10 +17,10 @@
 /* Polling would hold a program that could send ahead in lockstep, so some sends do not poll. */
 #define SENDS_PER_TRIAL 32
 
+/* The engine allows a program that long to answer; the trip there and back needs as much again. */
 static u64 patience(const struct tbv_peer *peer)
 {
-	return clamp_t(u64, (u64)PATIENCE_TRIPS * peer->round_trip.smoothed, MIN_PATIENCE_NS,
-		       MAX_PATIENCE_NS);
+	return 2ULL * peer->round_trip.ack_delay;
 }
 
 /* One message has come since the last send, from a peer that had seen that send. */
