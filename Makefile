@@ -5,6 +5,7 @@
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest
 TEST_FOLDERS := $(wildcard $(addprefix tests/,unit sim fuzz lab cli))
+MODULE_TESTS := tests/lab --ignore=tests/lab/test_lab_command.py --ignore-glob='*/test_model*'
 QUICK_CLIENTS := tests/lab/test_rdma_core.py \
 	tests/lab/test_verbs.py::test_the_calls_of_a_client_that_cannot_run_here
 export PYTHONPATH := $(CURDIR)/lab
@@ -22,7 +23,7 @@ test-slow: test-tools
 	$(PYTEST) -m slow $(TEST_FOLDERS) $(ARGS)
 
 test-debug: test-tools
-	$(PYTEST) -m 'not slow' --kernel=debug --cpus=2 tests/lab $(ARGS)
+	$(PYTEST) -m 'not slow' --kernel=debug --cpus=2 $(MODULE_TESTS) $(ARGS)
 
 test-clients: test-tools
 	$(PYTEST) tests/clients $(QUICK_CLIENTS) $(ARGS)

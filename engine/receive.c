@@ -154,6 +154,7 @@ static void receive_intact(struct tbv_peer *peer, struct tbv_frame *frame, u64 n
 		receive_data(peer, frame, le32_to_cpu(header->seq), now);
 	} else if (header->type == TBV_FRAME_PROBE) {
 		receive_probe(frame->rail, header);
+		tbv_timers_probe_received(peer, now);
 	} else {
 		peer->counters.rx_reports++;
 		tbv_window_report(peer, ack, (const void *)(header + 1), now);

@@ -52,6 +52,7 @@ void tbv_rail_set_state(struct tbv_rail *rail, enum tbv_rail_state state);
 /* timers.c: callers say what happened, and that file decides what to arm. */
 void tbv_timers_reset(struct tbv_peer *peer);
 void tbv_timers_rail_opened(struct tbv_rail *rail, u64 now);
+void tbv_timers_probe_received(struct tbv_peer *peer, u64 now);
 void tbv_timers_data_sending(struct tbv_rail *rail, u64 now);
 void tbv_timers_data_moved(struct tbv_peer *peer, u64 now);
 void tbv_timers_ack_owed(struct tbv_peer *peer, u64 now);

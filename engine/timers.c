@@ -244,6 +244,13 @@ void tbv_timers_rail_opened(struct tbv_rail *rail, u64 now)
 	probe(rail, now);
 }
 
+/* The two ends' keepalives fall into step, so an idle link wakes each host once and not twice. */
+void tbv_timers_probe_received(struct tbv_peer *peer, u64 now)
+{
+	if (!peer->loopback && now + keepalive_interval(peer) / 2 >= keepalive_deadline(peer))
+		keep_alive(peer, now);
+}
+
 /* Before the only frame in flight on the rail is counted as that. */
 void tbv_timers_data_sending(struct tbv_rail *rail, u64 now)
 {

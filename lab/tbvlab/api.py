@@ -164,7 +164,8 @@ class Lab:
         return reply
 
     def counters(self, host: str) -> peers.Counters:
-        return peers.Counters(self.on(host, "cat", peers.PATH).stdout)
+        # A static program starts in half the time.
+        return peers.Counters(self.on(host, "busybox", "cat", peers.PATH).stdout)
 
     def _load_modules(self, hosts: Iterable[str]) -> None:
         names = ["thunderbolt", "rdma_ucm", *([module.NAME] if self.shape.driver else [])]

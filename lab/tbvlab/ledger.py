@@ -2,13 +2,17 @@
 """Sets the counters of hosts a and b beside those of the cable between them."""
 
 import concurrent.futures
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .api import Lab
+from .waiting import Timeout
 
 CABLE = "a-b"
 PARTNER = {"a": "b", "b": "a"}
+SETTLE_SECONDS = 0.05
+QUIET_PATIENCE_SECONDS = 60
 TX_KINDS = ("tx_data_frames", "retransmits", "tx_reports", "tx_probes")
 RX_KINDS = (
     *("rx_data_frames", "rx_duplicates", "rx_reports", "rx_probes"),
@@ -32,6 +36,10 @@ def _cable_counts(lab: Lab) -> dict[str, Counts]:
         }
         for host, partner in PARTNER.items()
     }
+
+
+def _frames_sent(lab: Lab) -> int:
+    return sum(counts["cable_sent"] for counts in _cable_counts(lab).values())
 
 
 def _module_counts(lab: Lab, host: str) -> Counts:
@@ -60,15 +68,20 @@ class Ledger(dict[str, Counts]):
     @classmethod
     def read_when_quiet(cls, lab: Lab) -> "Ledger":
         """Read between two keepalives, with no frame on its way."""
-        readings = [cls.read(lab)]
-
-        def unchanged() -> bool:
-            readings.append(cls.read(lab))
-            change = readings[-1] - readings[-2]
-            return not any(map(change.total, ("cable_sent", "tx_frames", "rx_frames")))
-
-        lab.wait_until(unchanged, "the link to go quiet")
-        return readings[-2]
+        deadline = time.monotonic() + QUIET_PATIENCE_SECONDS * lab.slowdown
+        while time.monotonic() < deadline:
+            before = _frames_sent(lab)
+            time.sleep(SETTLE_SECONDS)
+            if _frames_sent(lab) != before:
+                continue
+            reading = cls.read(lab)
+            time.sleep(SETTLE_SECONDS)
+            if (after := _frames_sent(lab)) == before:
+                return reading
+            # A slow guest needs the whole gap, so start again right after the next frame.
+            while _frames_sent(lab) == after and time.monotonic() < deadline:
+                time.sleep(SETTLE_SECONDS / 5)
+        raise Timeout("the link did not go quiet")
 
     def __sub__(self, earlier: "Ledger") -> "Ledger":
         return Ledger(
