@@ -76,7 +76,7 @@ def test_a_host_whose_service_was_never_announced_is_found(lab):
 @pytest.mark.allow_warning("path activation failed")
 def test_a_refused_path_is_set_up_again(lab):
     refused = control_count(lab, "paths_refused")
-    with surviving(lab), logging(lab, "b", "cannot start a rail (-EIO); will retry"):
+    with surviving(lab), logging(lab, "b", "cannot start a rail", "will retry"):
         lab.cable("a-b", "--unplug")
         wait_for_rails(lab, 0)
         lab.cable("a-b", "--from", "b", "--refuse-path", "--plug")
