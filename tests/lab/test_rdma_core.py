@@ -91,7 +91,8 @@ def suite_result(job):
     return json.loads(job.wait(timeout=400).stdout.splitlines()[-1])
 
 
-@pytest.mark.parametrize("drop", ["0", pytest.param("1/300", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@DROPS
 def test_python_suite_passes_all_that_soft_roce_does(lab, drop):
     lab.cable("a-b", "--drop", drop)
     lab.sh("b", SOFT_ROCE)

@@ -24,6 +24,9 @@ from tbvlab.traffic import FIELD_FAULTS
 TWO_CABLES = pytest.mark.lab(cables="a-b,a-b")
 # More CPUs than this would only wait for the host's.
 FOUR_HOSTS = pytest.mark.lab(cables="a-b,b-c,c-d,a-d,a-c,b-d", cpus=1)
+# In a boot that has also seen an unplug or an unbind, lockdep finds a cycle in the stock drivers:
+# tb->lock, a ring's work, thunderbolt_net's connection_lock. Another shape gets another boot.
+FRESH_BOOT = pytest.mark.lab(memory=1024)
 IDENTITY = """
 cd /sys/class
 echo net/tbv* infiniband/*
@@ -162,6 +165,7 @@ def use_thunderbolt_net(lab):
     lab.wait_until(lambda: not lab.on("a", *ping, check=False).returncode, "thunderbolt-net")
 
 
+@FRESH_BOOT
 def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
     advice = ("using 1 of 2 ring pairs beside thunderbolt-net", "unload thunderbolt_net")
     with surviving(lab) as stream:
@@ -174,6 +178,7 @@ def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
         wait_for_rails(lab, 2)
 
 
+@FRESH_BOOT
 def test_the_log_says_when_rails_leaves_thunderbolt_net_no_ring(lab):
     set_parameter(lab, "a", "rails", 2)
     with logging(lab, "a", "rails=2 leaves thunderbolt-net no ring pair", "set rails=0"):
