@@ -188,6 +188,10 @@ void tbv_env_complete_recv(struct tbv_qp *qp, const struct tbv_recv *recv,
 	check_equal(message->length, request->message.length);
 	check_equal(message->flags, request->message.flags);
 	check_equal(request->invalidated, message->opcode == TBV_OP_SEND_INV);
+	/* It took the sound receive that a cut-off UC message left, so it never met its flaw. */
+	if (!end->reliable && area->flaw != request->flaw &&
+	    (request->flaw == FLAW_SHORT_RECEIVE || request->flaw == FLAW_RECEIVE_KEY))
+		request->must_vanish = false;
 	if (!is_send(message->opcode))
 		area = &request->target;
 	check(!message->length || (area->request == request && area_full(area)),
