@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Measures the engine in user space. docs/performance.md has the figures.
+# Measures the engine in user space.
 
 ROOT := $(abspath ../..)
 OUT := $(ROOT)/build/bench-engine
