@@ -163,6 +163,10 @@ class Lab:
             raise LabError(reply["error"])
         return reply
 
+    def address(self, host: str) -> str:
+        """The IPv4 address that the host's name stands for in every guest."""
+        return self.on(host, "getent", "hosts", host).stdout.split()[0]
+
     def counters(self, host: str) -> peers.Counters:
         # A static program starts in half the time.
         return peers.Counters(self.on(host, "busybox", "cat", peers.PATH).stdout)

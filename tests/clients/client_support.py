@@ -64,7 +64,3 @@ def counted(lab: Lab, lossy: bool) -> Iterator[Counts]:
     assert (_frames_dropped(lab) > dropped) == lossy
     for name in ("wr_errors", "access_errors", "rx_bad_records", "peer_timeouts"):
         assert added.total(name) == 0, name
-
-
-def address(lab: Lab, host: str) -> str:
-    return lab.on(host, "getent", "hosts", host).stdout.split()[0]

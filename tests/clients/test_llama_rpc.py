@@ -5,7 +5,7 @@ from pathlib import Path
 
 import ggml_library
 import pytest
-from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, address, counted
+from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, counted
 
 from tbvlab import paths
 
@@ -24,7 +24,7 @@ def program():
 
 
 def multiply(lab, program, *settings):
-    server = lab.serve("a", program, "serve", f"{address(lab, 'a')}:{PORT}", port=PORT)
+    server = lab.serve("a", program, "serve", f"{lab.address('a')}:{PORT}", port=PORT)
     client = lab.on("b", "env", *settings, program, "multiply", f"a:{PORT}")
     assert client.stdout == f"correct, with a matrix of {MATRIX_BYTES} bytes\n"
     server.wait_for_output("Client connection closed")

@@ -3,7 +3,7 @@
 
 import json
 
-from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, address, counted
+from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, counted
 
 pytestmark = TWO_HOSTS
 
@@ -61,7 +61,7 @@ def write_and_verify(lab, path):
 
 @CLEAN_AND_LOSSY
 def test_nvme_over_fabrics(lab, lossy):
-    target, disk = address(lab, "a"), "/dev/nvme0n1"
+    target, disk = lab.address("a"), "/dev/nvme0n1"
     loading = lab.start("b", "modprobe", "nvme-rdma")
     lab.sh("a", START_NVME_TARGET.format(nqn=NQN, size=SIZE, address=target))
     loading.wait()

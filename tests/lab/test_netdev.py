@@ -49,7 +49,7 @@ def test_ping_over_both_families_at_the_largest_mtu(lab):
 
 
 def test_gids_follow_the_addresses(lab):
-    ipv4 = lab.on("a", "getent", "hosts", "a").stdout.split()[0]
+    ipv4 = lab.address("a")
     usual = [ipaddress.ip_address(text) for text in (link_local(lab, "a"), f"::ffff:{ipv4}")]
     assert gids(lab, "a") == usual
     with ipv6_addresses(lab):

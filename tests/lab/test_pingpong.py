@@ -38,7 +38,7 @@ def test_ping_pong_on_the_backports_kernel(lab):
 
 def test_the_port_is_ready_for_stock_programs(lab):
     for host, shown in lab.on_all("ibv_devinfo", "-v", "-d", "tbv0").items():
-        address = lab.on(host, "getent", "hosts", host).stdout.split()[0]
+        address = lab.address(host)
         assert "PORT_ACTIVE" in shown.stdout
         assert re.search(r"active_mtu:\s+4096", shown.stdout)
         assert re.search(rf"GID\[\s*1\]:\s+::ffff:{re.escape(address)}, RoCE v2", shown.stdout)

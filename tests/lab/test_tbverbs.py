@@ -9,10 +9,6 @@ from tbvlab import traffic
 from verbs_support import counting
 
 
-def address(lab, host):
-    return lab.on(host, "getent", "hosts", host).stdout.split()[0]
-
-
 def snapshots(lab, moment):
     lab.on_all(
         "sh",
@@ -27,11 +23,11 @@ def test_status_gives_what_a_program_needs(lab):
     status = report(lab, "a", "status")
     assert (status["rdma"]["name"], status["rdma"]["port_state"]) == ("tbv0", "ACTIVE")
     assert status["rdma"]["gid_index"] == 1
-    assert status["netdev"]["ipv4"] == f"{address(lab, 'a')}/16"
+    assert status["netdev"]["ipv4"] == f"{lab.address('a')}/16"
     (peer,) = status["peers"]
     assert (peer["name"], peer["state"], peer["rails_up"], peer["rails"]) == ("b", "up", 2, 2)
     assert peer["speed_mbps"] == int(lab.on("a", "cat", "/sys/class/net/tbv0/speed").stdout)
-    assert peer["ipv4"] == address(lab, "b")
+    assert peer["ipv4"] == lab.address("b")
     assert peer["ipv6"].partition("%")[0] in lab.on("b", "ip", "address", "show", "tbv0").stdout
 
     shown = tbverbs(lab, "a", "").stdout
@@ -61,7 +57,7 @@ def test_ping_checks_data_through_loss_with_nothing_started_on_the_peer(lab):
 
 def test_ping_finds_its_peer_or_says_why_not(lab):
     lab.on("b", "ping", "-c", 1, "a")
-    shown = tbverbs(lab, "b", f"ping {address(lab, 'a')}").stdout
+    shown = tbverbs(lab, "b", f"ping {lab.address('a')}").stdout
     assert re.match(r"peer a\n +round trip .*\n +bandwidth .*\n +data check .* 0 wrong", shown)
     refused = tbverbs(lab, "b", "ping c", check=False)
     assert refused.returncode == 2 and "no peer is called 'c'" in refused.stderr

@@ -106,7 +106,7 @@ def test_every_pair_in_a_full_mesh_connects_through_one_device(lab):
 
 
 def expect_prompt_refusal(lab, host, stranger):
-    address = lab.on(host, "getent", "hosts", stranger).stdout.split()[0]
+    address = lab.address(stranger)
     started = time.monotonic()
     assert lab.on(host, "rping", "-c", "-C", 1, "-a", address, check=False).returncode
     assert time.monotonic() - started < REFUSAL_SECONDS * lab.slowdown

@@ -32,7 +32,7 @@ def test_debian_12s_rdma_core_works_in_a_container(lab):
     assert list(container.glob("usr/lib/*/libibverbs.so.1.*.44.*"))
 
     enter = ["unshare", "--mount", "--pid", "--fork", "sh", "-ec", ENTER, "enter"]
-    address = lab.on("a", "getent", "hosts", "a").stdout.split()[0]
+    address = lab.address("a")
     before = lab.counters("b").peers["a"]["verbs_rx_bytes"]
     for program in ("ibv_rc_pingpong", "ibv_uc_pingpong"):
         command = [program, "-g", 1, "-c", "--events", "-s", 4096, "-n", 100]
