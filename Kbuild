@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := thunderbolt_ibverbs.o
 
-tbv-sources := $(wildcard $(src)/engine/*.c $(src)/driver/*.c $(src)/driver/*/*.c)
+tbv-sources := $(wildcard $(foreach top,engine driver,$(src)/$(top)/*.c $(src)/$(top)/*/*.c))
 thunderbolt_ibverbs-y := $(patsubst $(src)/%.c,%.o,$(sort $(tbv-sources)))
 
 ccflags-y := -I$(src) -I$(obj)

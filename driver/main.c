@@ -5,6 +5,7 @@
 #include <linux/module.h>
 
 #include "driver/link/link.h"
+#include "driver/mac/mac.h"
 #include "driver/net/net.h"
 #include "driver/report/report.h"
 #include "driver/verbs/device.h"
@@ -15,6 +16,7 @@ static struct tbv_link_settings settings = {
 	.rx_supp_poll = -1,
 	.peer_timeout_ms = 10000,
 	.busy_poll = true,
+	.mac_tx_credits = true,
 };
 
 struct tbv_range {
@@ -75,6 +77,9 @@ MODULE_PARM_DESC(e2e, "Use hardware flow control if the far end asks for it too 
 module_param_cb(busy_poll, &switch_ops, &settings.busy_poll, 0644);
 MODULE_PARM_DESC(busy_poll, "In a ping-pong, a send polls briefly for its answer (default 1)");
 
+module_param_cb(mac_tx_credits, &switch_ops, &settings.mac_tx_credits, 0444);
+MODULE_PARM_DESC(mac_tx_credits, "A send to a Mac waits until it has posted a receive (default 1)");
+
 static struct tbv_range rails = { &settings.rails, 0, TBV_CABLE_RAILS };
 module_param_cb(rails, &range_ops, &rails, 0644);
 MODULE_PARM_DESC(rails, "Ring pairs for each cable, up to 4 (default 0: all that can be spared)");
@@ -102,6 +107,9 @@ static int __init tbv_init(void)
 	err = tbv_verbs_init();
 	if (err)
 		goto stop_link;
+	err = tbv_mac_init();
+	if (err)
+		goto exit_verbs;
 	tbv_debugfs_init();
 	err = tbv_netlink_init();
 	if (err)
@@ -110,6 +118,8 @@ static int __init tbv_init(void)
 
 exit_debugfs:
 	tbv_debugfs_exit();
+	tbv_mac_exit();
+exit_verbs:
 	tbv_verbs_exit();
 stop_link:
 	tbv_link_stop();
@@ -124,6 +134,7 @@ static void __exit tbv_exit(void)
 {
 	tbv_netlink_exit();
 	tbv_debugfs_exit();
+	tbv_mac_exit();
 	tbv_verbs_exit();
 	tbv_link_stop();
 	tbv_net_exit();

@@ -58,6 +58,7 @@ enum tbv_send_flags {
 	TBV_SEND_SIGNALED = BIT(0), /* for the environment */
 	TBV_SEND_FENCE = BIT(1),
 	TBV_SEND_INLINE = BIT(2), /* the payload stands where the SGEs would */
+	TBV_SEND_SKIPPED = BIT(3), /* it only holds its place: no frame and no completion */
 };
 
 /* A slot of the send queue. The environment fills it with checked values. */

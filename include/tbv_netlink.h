@@ -25,6 +25,7 @@ enum tbv_command {
 	TBV_CMD_GET_PEERS, /* a dump: one message for each peer */
 	TBV_CMD_GET_CABLES, /* a dump: one message for each cable */
 	TBV_CMD_ECHO, /* needs the address and the three echo attributes */
+	TBV_CMD_GET_MACS, /* a dump: one message for each Mac */
 };
 
 enum tbv_attribute {

@@ -60,9 +60,9 @@ void tbv_rings_free(struct tbv_ring_pair *rings)
 	tb_ring_free(rings->tx);
 }
 
-static void start_ring(struct tb_ring *ring, void (*interrupted)(void *), void *channel)
+void tbv_ring_start(struct tb_ring *ring, void (*interrupted)(void *), void *data)
 {
-	tbv_ring_set_poll(ring, interrupted, channel);
+	tbv_ring_set_poll(ring, interrupted, data);
 	tb_ring_throttling(ring, THROTTLE_NS);
 	tb_ring_start(ring);
 }
@@ -80,8 +80,8 @@ int tbv_rings_start(struct tbv_ring_pair *rings, struct tbv_channel *channel)
 		return err;
 	}
 	rings->channel = channel;
-	start_ring(rings->tx, tbv_channel_tx_interrupted, channel);
-	start_ring(rings->rx, tbv_channel_rx_interrupted, channel);
+	tbv_ring_start(rings->tx, tbv_channel_tx_interrupted, channel);
+	tbv_ring_start(rings->rx, tbv_channel_rx_interrupted, channel);
 	rcu_assign_pointer(channel->rings, rings);
 
 	local_bh_disable();
@@ -91,12 +91,12 @@ int tbv_rings_start(struct tbv_ring_pair *rings, struct tbv_channel *channel)
 }
 
 /* The interrupt sets the bit under this lock. Once it has no start_poll, it masks nothing. */
-static bool end_polling(struct tb_ring *ring, struct tbv_channel *channel, unsigned int masked)
+static bool end_polling(struct tb_ring *ring, unsigned long *flags, unsigned int masked)
 {
 	bool ended;
 
 	spin_lock_irq(&ring->lock);
-	ended = !test_and_clear_bit(masked, &channel->flags);
+	ended = !test_and_clear_bit(masked, flags);
 	if (ended)
 		tbv_ring_set_poll(ring, NULL, NULL);
 	spin_unlock_irq(&ring->lock);
@@ -104,9 +104,9 @@ static bool end_polling(struct tb_ring *ring, struct tbv_channel *channel, unsig
 }
 
 /* The core warns if a ring is masked when it stops, and a pending interrupt masks it again. */
-static void stop_ring(struct tb_ring *ring, struct tbv_channel *channel, unsigned int masked)
+void tbv_ring_stop(struct tb_ring *ring, unsigned long *flags, unsigned int masked)
 {
-	while (!end_polling(ring, channel, masked))
+	while (!end_polling(ring, flags, masked))
 		tb_ring_poll_complete(ring);
 	tb_ring_stop(ring);
 	tbv_ring_restore_throttle(ring);
@@ -124,8 +124,8 @@ void tbv_rings_stop(struct tbv_ring_pair *rings)
 
 	RCU_INIT_POINTER(channel->rings, NULL);
 	synchronize_rcu();
-	stop_ring(rings->tx, channel, TBV_TX_MASKED);
-	stop_ring(rings->rx, channel, TBV_RX_MASKED);
+	tbv_ring_stop(rings->tx, &channel->flags, TBV_TX_MASKED);
+	tbv_ring_stop(rings->rx, &channel->flags, TBV_RX_MASKED);
 	tbv_pool_unmap(&channel->tx_pool, rings->dma_device);
 	tbv_pool_unmap(&channel->rx_pool, rings->dma_device);
 	tbv_channel_reclaim(channel);

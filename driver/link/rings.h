@@ -21,6 +21,10 @@ struct tbv_ring_pair {
 unsigned int tbv_rings_total(const struct tb_nhi *nhi);
 unsigned int tbv_rings_used(struct tb_nhi *nhi);
 
+/* One ring, in poll mode. The callback sets the masked bit, and whoever unmasks clears it first. */
+void tbv_ring_start(struct tb_ring *ring, void (*interrupted)(void *), void *data);
+void tbv_ring_stop(struct tb_ring *ring, unsigned long *flags, unsigned int masked);
+
 int tbv_rings_alloc(struct tbv_ring_pair *rings, struct tb_nhi *nhi, bool e2e);
 void tbv_rings_free(struct tbv_ring_pair *rings);
 

@@ -25,7 +25,7 @@ static u8 lanes(const struct tb_xdomain *xd)
 	}
 }
 
-static u32 speed_mbps(const struct tb_xdomain *xd)
+u32 tbv_status_cable_speed(const struct tb_xdomain *xd)
 {
 	return xd->link_speed * 1000 * lanes(xd);
 }
@@ -47,7 +47,7 @@ u32 tbv_status_peer_speed(const struct tbv_peer *peer)
 	lockdep_assert_held(&tbv_link_mutex);
 	tbv_for_each_plug(plug) {
 		if (plug->cable.peer == peer && rails_running(plug))
-			total += speed_mbps(plug->xd);
+			total += tbv_status_cable_speed(plug->xd);
 	}
 	return total;
 }
@@ -56,7 +56,7 @@ static void describe_far_host(struct tbv_cable_status *status, struct tb_xdomain
 {
 	strscpy(status->id, dev_name(&xd->dev), sizeof(status->id));
 	status->advertised = tbv_discovery_advertised(xd);
-	status->speed_mbps = speed_mbps(xd);
+	status->speed_mbps = tbv_status_cable_speed(xd);
 	status->lanes = lanes(xd);
 
 	scoped_guard(mutex, &xd->lock)

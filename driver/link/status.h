@@ -8,4 +8,7 @@
 /* The total of the cables that have a rail to the peer, in Mbit/s. Needs tbv_link_mutex. */
 u32 tbv_status_peer_speed(const struct tbv_peer *peer);
 
+/* In Mbit/s, of all lanes together. */
+u32 tbv_status_cable_speed(const struct tb_xdomain *xd);
+
 #endif

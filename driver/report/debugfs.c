@@ -74,11 +74,23 @@ static int cables_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(cables);
 
+static int macs_show(struct seq_file *file, void *unused)
+{
+	struct text_writer text = text_writer(file);
+	struct tbv_mac_status mac;
+
+	for (unsigned int i = 0; tbv_mac_read_status(i, &mac); i++)
+		tbv_describe_mac(&text.writer, &mac);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(macs);
+
 void tbv_debugfs_init(void)
 {
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("peers", 0444, folder, NULL, &peers_fops);
 	debugfs_create_file("cables", 0444, folder, NULL, &cables_fops);
+	debugfs_create_file("macs", 0444, folder, NULL, &macs_fops);
 }
 
 void tbv_debugfs_exit(void)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fields of the device, a peer, a rail and a cable. docs/counters.md explains them. */
+/* The fields of the device, a peer, a rail, a cable and a Mac. The manual explains them. */
 #include <linux/slab.h>
 
 #include "describe.h"
@@ -62,6 +62,7 @@ static const char *const cable_problems[] = {
 
 static const char *const device_names[] = { TBV_DEVICE_COUNTERS(NAME) NULL };
 static const char *const peer_names[] = { TBV_PEER_COUNTERS(NAME) NULL };
+static const char *const mac_names[] = { TBV_MAC_COUNTERS(NAME) NULL };
 static const char *const rail_names[] = { TBV_RAIL_COUNTERS(RAIL_NAME) NULL };
 
 /* A struct of counters is one u64 for each name in its table. */
@@ -238,4 +239,27 @@ void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status
 	writer->number(writer, "rails_running", cable->rails_running);
 	writer->number(writer, "e2e", cable->e2e);
 	writer->number(writer, "error", -cable->error);
+}
+
+static const char *mac_state(const struct tbv_mac_status *mac)
+{
+	if (!mac->netdev[0])
+		return "no_netdev";
+	if (!mac->netdev_up)
+		return "netdev_down";
+	return mac->logged_in ? "up" : "no_login";
+}
+
+void tbv_describe_mac(struct tbv_writer *writer, const struct tbv_mac_status *mac)
+{
+	writer->begin(writer, "mac", mac->cable);
+	writer->text(writer, "state", mac_state(mac));
+	writer->text(writer, "netdev", mac->netdev);
+	writer->number(writer, "found_at_us", mac->found_at_us);
+	writer->number(writer, "error", -mac->error);
+	writer->number(writer, "max_qps", mac->max_qps);
+	writer->number(writer, "qps", mac->qps);
+	writer->number(writer, "sending_qps", mac->sending_qps);
+	writer->number(writer, "parked_qps", mac->parked_qps);
+	write_counters(writer, mac_names, &mac->counters);
 }

@@ -4,6 +4,7 @@
 #define TBV_DESCRIBE_H
 
 #include "driver/link/link.h"
+#include "driver/mac/mac.h"
 
 /* Embed it. A field belongs to the latest rail, once there has been one. */
 struct tbv_writer {
@@ -19,5 +20,6 @@ void tbv_describe_device(struct tbv_writer *writer);
 int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer);
 
 void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status *cable);
+void tbv_describe_mac(struct tbv_writer *writer, const struct tbv_mac_status *mac);
 
 #endif

@@ -186,6 +186,25 @@ static int dump_cables(struct sk_buff *skb, struct netlink_callback *dump)
 	return tbv_link_visit_cables(dump_cable, &cables);
 }
 
+static int dump_macs(struct sk_buff *skb, struct netlink_callback *dump)
+{
+	struct tbv_mac_status mac;
+	struct message message;
+	int err;
+
+	for (; tbv_mac_read_status(dump->args[0], &mac); dump->args[0]++) {
+		err = begin_message(&message, skb, genl_info_dump(dump), NLM_F_MULTI);
+		if (err)
+			return err;
+
+		tbv_describe_mac(&message.writer, &mac);
+		err = end_message(&message, 0);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 static void write_echo_result(struct tbv_writer *writer, const struct tbv_echo_result *result)
 {
 	write_number(writer, "sent", result->sent);
@@ -244,6 +263,7 @@ static const struct genl_ops commands[] = {
 	{ .cmd = TBV_CMD_GET_DEVICE, .doit = report_device },
 	{ .cmd = TBV_CMD_GET_PEERS, .start = start_peers, .dumpit = dump_peers },
 	{ .cmd = TBV_CMD_GET_CABLES, .dumpit = dump_cables },
+	{ .cmd = TBV_CMD_GET_MACS, .dumpit = dump_macs },
 	{ .cmd = TBV_CMD_ECHO, .doit = echo, .policy = echo_policy, .maxattr = TBV_ATTR_END - 1 },
 };
 

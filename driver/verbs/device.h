@@ -27,7 +27,7 @@ struct tbv_device_counters {
 int tbv_verbs_init(void);
 void tbv_verbs_exit(void);
 
-/* The netdev's carrier or the link's speed has changed. May sleep. */
+/* A netdev's carrier or the link's speed has changed. May sleep. */
 void tbv_verbs_port_changed(void);
 
 /* Consumes a linear TBV_DATAGRAM_UD. In softirq context, no lock held. */

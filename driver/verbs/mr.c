@@ -173,9 +173,13 @@ static int tbv_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 }
 
 const struct ib_device_ops tbv_mr_ops = {
-	.alloc_mr = tbv_alloc_mr,
 	.dereg_mr = tbv_dereg_mr,
+	.reg_user_mr = tbv_reg_user_mr,
+};
+
+/* The core offers a device that lacks these to programs only. */
+const struct ib_device_ops tbv_kernel_mr_ops = {
+	.alloc_mr = tbv_alloc_mr,
 	.get_dma_mr = tbv_get_dma_mr,
 	.map_mr_sg = tbv_map_mr_sg,
-	.reg_user_mr = tbv_reg_user_mr,
 };

@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The device's one port, which mirrors the netdev. */
+/* A device's one port, which mirrors a netdev. */
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
-#include "driver/link/link.h"
-#include "driver/net/net.h"
 #include "caps.h"
 #include "device.h"
 #include "ops.h"
 #include "port.h"
 
-static DEFINE_SPINLOCK(port_lock); /* guards the next two */
-static struct ib_device *followed;
-static enum ib_port_state announced;
+static DEFINE_SPINLOCK(port_lock); /* guards the list, and what its devices have announced */
+static LIST_HEAD(followed);
 
 static const struct {
 	u32 mbps;
@@ -25,11 +22,20 @@ static const struct {
 	{ 200000, IB_SPEED_EDR, IB_WIDTH_8X },
 };
 
-static enum ib_port_state port_state(void)
+static u8 physical_state(struct tbv_adapter *adapter)
 {
-	struct net_device *netdev = tbv_net_device();
+	struct net_device *netdev;
 
-	return netif_running(netdev) && netif_carrier_ok(netdev) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	guard(rcu)();
+	netdev = adapter->type->netdev(adapter);
+	if (!netdev || !netif_running(netdev))
+		return IB_PORT_PHYS_STATE_DISABLED;
+	return netif_carrier_ok(netdev) ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_POLLING;
+}
+
+bool tbv_port_active(struct tbv_adapter *adapter)
+{
+	return physical_state(adapter) == IB_PORT_PHYS_STATE_LINK_UP;
 }
 
 static void set_rate(struct ib_port_attr *attr, u32 mbps)
@@ -44,32 +50,32 @@ static void set_rate(struct ib_port_attr *attr, u32 mbps)
 
 static int tbv_query_port(struct ib_device *device, u32 port, struct ib_port_attr *attr)
 {
-	attr->state = port_state();
-	if (attr->state == IB_PORT_ACTIVE)
-		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
-	else if (netif_running(tbv_net_device()))
-		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
-	else
-		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
+	struct tbv_adapter *adapter = tbv_adapter_of(device);
+
+	attr->phys_state = physical_state(adapter);
+	attr->state = attr->phys_state == IB_PORT_PHYS_STATE_LINK_UP ? IB_PORT_ACTIVE :
+								       IB_PORT_DOWN;
 
 	/* No RDMA message passes through the netdev, so its MTU is no limit. */
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = IB_MTU_4096;
-	attr->max_msg_sz = TBV_MAX_MESSAGE;
-	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->max_msg_sz = adapter->type->max_message;
+	if (adapter->type->port_flags & RDMA_CORE_CAP_IB_CM)
+		attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->ip_gids = true;
 	attr->gid_tbl_len = TBV_GIDS;
 	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
-	set_rate(attr, tbv_link_speed_mbps());
+	set_rate(attr, adapter->type->speed_mbps(adapter));
 	return 0;
 }
 
 static int tbv_get_port_immutable(struct ib_device *device, u32 port,
 				  struct ib_port_immutable *immutable)
 {
-	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
-	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->core_cap_flags = tbv_adapter_of(device)->type->port_flags;
+	if (immutable->core_cap_flags & RDMA_CORE_CAP_IB_MAD)
+		immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	immutable->gid_tbl_len = TBV_GIDS;
 	immutable->pkey_tbl_len = 1;
 	return 0;
@@ -94,8 +100,11 @@ static enum rdma_link_layer tbv_get_link_layer(struct ib_device *device, u32 por
  */
 static struct net_device *tbv_get_netdev(struct ib_device *device, u32 port)
 {
-	struct net_device *netdev = tbv_net_device();
+	struct tbv_adapter *adapter = tbv_adapter_of(device);
+	struct net_device *netdev;
 
+	guard(rcu)();
+	netdev = adapter->type->netdev(adapter);
 	dev_hold(netdev);
 	return netdev;
 }
@@ -110,51 +119,65 @@ const struct ib_device_ops tbv_port_ops = {
 
 void tbv_port_set_guid(struct ib_device *device)
 {
+	struct tbv_adapter *adapter = tbv_adapter_of(device);
+	struct net_device *netdev;
 	__be64 guid;
 
-	addrconf_addr_eui48((u8 *)&guid, tbv_net_device()->dev_addr);
+	guard(rcu)();
+	netdev = adapter->type->netdev(adapter);
+	if (!netdev)
+		return;
+	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
 	WRITE_ONCE(device->node_guid, guid);
 	WRITE_ONCE(device->attrs.sys_image_guid, guid);
 }
 
-static void announce_state(struct ib_device *device)
+static void announce_state(struct tbv_verbs_device *device)
 {
-	struct ib_event event = { .device = device, .element.port_num = TBV_PORT };
-	enum ib_port_state state = port_state();
+	struct ib_event event = { .device = &device->ib, .element.port_num = TBV_PORT };
+	enum ib_port_state state = tbv_port_active(device->adapter) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
 
 	lockdep_assert_held(&port_lock);
-	if (state == announced)
+	if (state == device->announced)
 		return;
-	announced = state;
+	device->announced = state;
 	event.event = state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
 	ib_dispatch_event(&event);
 }
 
 void tbv_verbs_port_changed(void)
 {
-	spin_lock(&port_lock);
-	if (followed && ib_device_try_get(followed)) {
-		tbv_port_set_guid(followed);
-		announce_state(followed);
-		ib_device_put(followed);
+	struct tbv_verbs_device *device;
+
+	guard(spinlock)(&port_lock);
+	list_for_each_entry(device, &followed, followed) {
+		if (!ib_device_try_get(&device->ib))
+			continue;
+		tbv_port_set_guid(&device->ib);
+		announce_state(device);
+		ib_device_put(&device->ib);
 	}
-	spin_unlock(&port_lock);
 }
 
 void tbv_port_follow(struct ib_device *device)
 {
-	spin_lock(&port_lock);
-	followed = device;
 	/* The state may have changed since the core cached it during registration. */
-	announced = IB_PORT_NOP;
-	spin_unlock(&port_lock);
+	to_verbs_device(device)->announced = IB_PORT_NOP;
+	scoped_guard(spinlock, &port_lock)
+		list_add_tail(&to_verbs_device(device)->followed, &followed);
 	tbv_verbs_port_changed();
 }
 
+void tbv_port_unfollow(struct ib_device *device)
+{
+	guard(spinlock)(&port_lock);
+	list_del(&to_verbs_device(device)->followed);
+}
+
+/* A netdev that is leaving is no longer any adapter's, so every netdev's events count. */
 static int netdev_changed(struct notifier_block *block, unsigned long event, void *info)
 {
-	if (netdev_notifier_info_to_dev(info) == tbv_net_device())
-		tbv_verbs_port_changed();
+	tbv_verbs_port_changed();
 	return NOTIFY_DONE;
 }
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creates, locks and destroys queue pairs. */
 #include "abi.h"
+#include "adapter.h"
 #include "caps.h"
 #include "events.h"
 #include "multicast.h"
 #include "ops.h"
 #include "qp.h"
-#include "qp_table.h"
 
 /*
  * The provider frees a slot only when its request completes. Programs written for
@@ -14,57 +14,44 @@
  */
 #define MIN_USER_SENDS 64U
 
-bool tbv_verbs_qp_lock_peer(struct tbv_qp_hold *hold, struct tbv_peer *peer)
+void tbv_qp_hold_add(struct tbv_qp_hold *hold, spinlock_t *engine_lock)
 {
-	hold->peer = peer;
-	if (!peer)
-		return false;
-	spin_lock(tbv_link_lock(peer));
-	/* Sparse cannot follow a lock that is taken only if there is a peer. */
-	__release(tbv_link_lock(peer));
-	return true;
+	hold->engine_lock = engine_lock;
+	spin_lock(engine_lock);
+	/* Sparse cannot follow a lock that only some holds take. */
+	__release(engine_lock);
 }
 
 void tbv_verbs_qp_lock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold) __acquires(&qp->lock)
 {
+	*hold = (struct tbv_qp_hold){};
 	spin_lock_irqsave(&qp->lock, hold->flags);
-	tbv_verbs_qp_lock_peer(hold, qp->engine.peer);
+	if (qp->transport->hold)
+		qp->transport->hold(qp, hold);
 }
 
 void tbv_verbs_qp_unlock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold) __releases(&qp->lock)
 {
-	if (hold->peer) {
-		__acquire(tbv_link_lock(hold->peer));
-		spin_unlock(tbv_link_lock(hold->peer));
+	if (hold->engine_lock) {
+		__acquire(hold->engine_lock);
+		spin_unlock(hold->engine_lock);
 	}
 	spin_unlock_irqrestore(&qp->lock, hold->flags);
-	if (hold->peer)
-		tbv_link_kick(hold->peer);
+	if (hold->engine_lock)
+		qp->transport->kick(qp, hold);
 }
 
-static int check_init_attr(const struct ib_qp_init_attr *attr, struct ib_udata *udata)
+static int check_init_attr(const struct ib_qp_init_attr *attr, u32 max_sges)
 {
 	const struct ib_qp_cap *cap = &attr->cap;
 
-	switch (attr->qp_type) {
-	case IB_QPT_RC:
-	case IB_QPT_UC:
-	case IB_QPT_UD:
-		break;
-	case IB_QPT_GSI:
-		if (!udata)
-			break;
-		fallthrough;
-	default:
-		return -EOPNOTSUPP;
-	}
 	if (attr->create_flags || attr->rwq_ind_tbl)
 		return -EOPNOTSUPP;
 
 	if (!attr->send_cq || !attr->recv_cq || cap->max_send_wr > TBV_MAX_WRS ||
-	    cap->max_send_sge > TBV_MAX_SGES || cap->max_inline_data > TBV_MAX_INLINE)
+	    cap->max_send_sge > max_sges || cap->max_inline_data > TBV_MAX_INLINE)
 		return -EINVAL;
-	if (!attr->srq && (cap->max_recv_wr > TBV_MAX_WRS || cap->max_recv_sge > TBV_MAX_SGES))
+	if (!attr->srq && (cap->max_recv_wr > TBV_MAX_WRS || cap->max_recv_sge > max_sges))
 		return -EINVAL;
 	return 0;
 }
@@ -115,10 +102,14 @@ static void destroy_queues(struct tbv_verbs_qp *qp)
 
 static int tbv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
 {
+	const struct tbv_adapter_type *type = tbv_adapter_of(ibqp->device)->type;
 	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
 	int err;
 
-	err = check_init_attr(attr, udata);
+	qp->transport = type->transport(attr->qp_type, udata);
+	if (!qp->transport)
+		return -EOPNOTSUPP;
+	err = check_init_attr(attr, type->max_sges);
 	if (err)
 		return err;
 
@@ -131,7 +122,7 @@ static int tbv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struc
 	tbv_events_init_qp(qp);
 	tbv_recv_init_flush(qp);
 
-	err = tbv_qp_table_reserve(qp);
+	err = qp->transport->open(qp);
 	if (err)
 		return err;
 	err = create_send_queues(qp, udata) ?: create_recv_queue(qp, udata);
@@ -139,12 +130,12 @@ static int tbv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struc
 		err = tbv_abi_answer_qp(udata, &qp->sends, &qp->recvs.queue);
 	if (err) {
 		destroy_queues(qp);
-		tbv_qp_table_remove(qp);
+		qp->transport->close(qp);
 		return err;
 	}
 
 	attr->cap = qp->cap;
-	tbv_qp_table_publish(qp);
+	qp->transport->publish(qp);
 	return 0;
 }
 
@@ -158,7 +149,7 @@ static int tbv_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	disable_delayed_work_sync(&qp->flush.work);
 	/* First, because the engine keeps the number's slot for as long as it is connected. */
 	tbv_verbs_qp_reset(qp);
-	tbv_qp_table_remove(qp);
+	qp->transport->close(qp);
 	destroy_queues(qp);
 	mutex_destroy(&qp->modify_lock);
 	return 0;

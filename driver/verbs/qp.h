@@ -9,16 +9,19 @@
 #include "engine/qp.h"
 #include "queue.h"
 #include "recv.h"
+#include "transport.h"
 
 struct tbv_verbs_qp {
 	struct ib_qp ib;
+	const struct tbv_transport *transport;
+	struct tbv_lane *lane; /* with the transport to a Mac */
 	struct ib_qp_cap cap;
 	bool user;
-	bool datagram; /* UD or GSI: the engine serves it only with copies and a state field */
+	bool datagram; /* UD or GSI */
 	bool signals_all;
 	struct tbv_send *slots; /* the engine's send queue; one slot for a datagram QP */
 
-	spinlock_t lock; /* the send lock; with the peer's, if any, it guards this group */
+	spinlock_t lock; /* the send lock; with the engine's, if any, it guards this group */
 	struct tbv_qp engine;
 	struct tbv_queue sends; /* a program's */
 	u32 taken; /* entries of that queue that have been read and not yet completed */
@@ -41,7 +44,8 @@ struct tbv_verbs_qp {
 };
 
 struct tbv_qp_hold {
-	struct tbv_peer *peer;
+	spinlock_t *engine_lock; /* NULL if the QP needs none now */
+	struct tbv_peer *peer; /* the native peer whose lock that is */
 	unsigned long flags;
 };
 
@@ -55,12 +59,12 @@ static inline struct tbv_verbs_qp *from_engine_qp(struct tbv_qp *engine)
 	return container_of(engine, struct tbv_verbs_qp, engine);
 }
 
-/* Takes the send lock, and the peer's if there is a peer. Unlocking then transmits. */
+/* Takes the send lock, and the engine's if there is one. Unlocking then transmits. */
 void tbv_verbs_qp_lock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold);
 void tbv_verbs_qp_unlock(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold);
 
-/* Adds a peer's lock to a hold that has none. False if the peer is NULL. */
-bool tbv_verbs_qp_lock_peer(struct tbv_qp_hold *hold, struct tbv_peer *peer);
+/* Adds an engine's lock to a hold that has none. */
+void tbv_qp_hold_add(struct tbv_qp_hold *hold, spinlock_t *engine_lock);
 
 /* Fails a QP that is in use, with a fatal event. Under those locks. */
 void tbv_verbs_qp_abort(struct tbv_verbs_qp *qp);

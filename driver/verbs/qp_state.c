@@ -2,20 +2,15 @@
 /* The states and attributes of queue pairs. */
 #include <linux/delay.h>
 
-#include "engine/env.h"
-#include "ah.h"
 #include "caps.h"
 #include "events.h"
 #include "ops.h"
 #include "qp.h"
 #include "send.h"
 
-#define PSN_MASK GENMASK(23, 0)
 #define MAX_TIMER_CODE 31
 #define MAX_RETRY_CODE 7
 #define UNSUPPORTED_ATTRIBUTES (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)
-
-static atomic_t wide_uc_qps;
 
 static enum ib_qp_state state_of(const struct tbv_verbs_qp *qp)
 {
@@ -76,9 +71,9 @@ static void keep_attributes(struct ib_qp_attr *kept, const struct ib_qp_attr *at
 	if (mask & IB_QP_MIN_RNR_TIMER)
 		kept->min_rnr_timer = attr->min_rnr_timer;
 	if (mask & IB_QP_RQ_PSN)
-		kept->rq_psn = attr->rq_psn & PSN_MASK;
+		kept->rq_psn = attr->rq_psn & TBV_PSN_MASK;
 	if (mask & IB_QP_SQ_PSN)
-		kept->sq_psn = attr->sq_psn & PSN_MASK;
+		kept->sq_psn = attr->sq_psn & TBV_PSN_MASK;
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
 		kept->max_rd_atomic = attr->max_rd_atomic;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
@@ -110,12 +105,7 @@ static struct tbv_qp_attr engine_attributes(const struct ib_qp_attr *attr)
 
 static void fail(struct tbv_verbs_qp *qp)
 {
-	if (!qp->datagram) {
-		tbv_qp_fail(&qp->engine);
-	} else if (qp->engine.state != TBV_QP_ERROR) {
-		qp->engine.state = TBV_QP_ERROR;
-		tbv_env_qp_event(&qp->engine, TBV_EVENT_FLUSHED);
-	}
+	qp->transport->fail(qp);
 	if (qp->user)
 		tbv_send_doorbell(qp);
 }
@@ -130,46 +120,9 @@ void tbv_verbs_qp_abort(struct tbv_verbs_qp *qp)
 	fail(qp);
 }
 
-static void widen_parking(struct tbv_verbs_qp *qp)
-{
-	if (!tbv_quota_take(&wide_uc_qps, TBV_WIDE_UC_QPS))
-		return;
-	qp->connection_memory =
-		kvmalloc(TBV_UC_WINDOW << TBV_WIDE_UC_ORDER, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (qp->connection_memory)
-		qp->parking_order = TBV_WIDE_UC_ORDER;
-	else
-		atomic_dec(&wide_uc_qps);
-}
-
-static int prepare_connection(struct tbv_verbs_qp *qp)
-{
-	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
-
-	if (qp->datagram || qp->connection_memory)
-		return 0;
-	if (!qp->engine.reliable)
-		widen_parking(qp);
-	if (!qp->connection_memory)
-		qp->connection_memory = kvmalloc(qp->engine.reliable ? responses : TBV_UC_WINDOW,
-						 GFP_KERNEL_ACCOUNT);
-	return qp->connection_memory ? 0 : -ENOMEM;
-}
-
-static void release_connection(struct tbv_verbs_qp *qp)
-{
-	if (qp->parking_order)
-		atomic_dec(&wide_uc_qps);
-	qp->parking_order = 0;
-	kvfree(qp->connection_memory);
-	qp->connection_memory = NULL;
-}
-
 static bool try_reset(struct tbv_verbs_qp *qp)
 {
-	if (qp->datagram)
-		qp->engine.state = TBV_QP_RESET;
-	else if (!tbv_qp_reset(&qp->engine))
+	if (!qp->transport->reset(qp))
 		return false;
 
 	qp->initialised = false;
@@ -193,54 +146,8 @@ void tbv_verbs_qp_reset(struct tbv_verbs_qp *qp)
 			break;
 		usleep_range(10, 100);
 	}
-	release_connection(qp);
-}
-
-/* On success the hold covers the new peer too. */
-static int connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, struct tbv_qp_hold *hold)
-{
-	struct tbv_connection to = {
-		.partner = attr->dest_qp_num,
-		.first_number = attr->rq_psn & PSN_MASK,
-	};
-	struct tbv_address address;
-
-	tbv_address_init(&address, &attr->ah_attr);
-	if (!tbv_verbs_qp_lock_peer(hold, tbv_link_find_peer(address.mac)))
-		return -EHOSTUNREACH;
-
-	if (qp->engine.reliable) {
-		to.responses = qp->connection_memory;
-		to.response_count = TBV_MAX_RD_ATOMIC;
-	} else {
-		to.parking = qp->connection_memory;
-		to.parking_order = qp->parking_order;
-	}
-	return tbv_qp_connect(&qp->engine, hold->peer, &to) ? 0 : -EHOSTUNREACH;
-}
-
-static void move_connected(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
-{
-	if (to == IB_QPS_SQD)
-		tbv_qp_drain(&qp->engine);
-	else if (to == IB_QPS_RTS && from == IB_QPS_RTR)
-		tbv_qp_start(&qp->engine, qp->attr.sq_psn);
-	else if (to == IB_QPS_RTS)
-		tbv_qp_resume(&qp->engine);
-}
-
-static void move_datagram(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
-{
-	if (to == IB_QPS_RTR) {
-		qp->engine.state = TBV_QP_RTR;
-	} else if (to == IB_QPS_SQD) {
-		qp->engine.state = TBV_QP_SQD;
-		tbv_env_qp_event(&qp->engine, TBV_EVENT_DRAINED);
-	} else if (to == IB_QPS_RTS) {
-		qp->engine.state = TBV_QP_RTS;
-		if (qp->user && from == IB_QPS_SQD)
-			tbv_send_doorbell(qp);
-	}
+	if (qp->transport->release)
+		qp->transport->release(qp);
 }
 
 static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
@@ -255,8 +162,10 @@ static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int ma
 	/* A connection cannot move to another peer. */
 	if (mask & IB_QP_AV && to != IB_QPS_RTR)
 		return -EOPNOTSUPP;
-	if (to == IB_QPS_RTR && !qp->datagram) {
-		err = connect(qp, attr, hold);
+	if (to == IB_QPS_SQD && !qp->transport->drains)
+		return -EOPNOTSUPP;
+	if (to == IB_QPS_RTR) {
+		err = qp->transport->connect(qp, attr, hold);
 		if (err)
 			return err;
 	}
@@ -270,11 +179,26 @@ static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int ma
 		qp->initialised = true;
 	else if (to == IB_QPS_ERR)
 		fail(qp);
-	else if (qp->datagram)
-		move_datagram(qp, from, to);
-	else
-		move_connected(qp, from, to);
+	else if (to == IB_QPS_RTS || to == IB_QPS_SQD)
+		qp->transport->move(qp, from, to);
 	return 0;
+}
+
+/* The part of a move to RTR that sleeps. A connected QP must not lose what it has. */
+static int prepare(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	struct tbv_qp_hold hold;
+	enum ib_qp_state from;
+
+	if (!(mask & IB_QP_STATE) || attr->qp_state != IB_QPS_RTR || !qp->transport->prepare)
+		return 0;
+
+	tbv_verbs_qp_lock(qp, &hold);
+	from = state_of(qp);
+	tbv_verbs_qp_unlock(qp, &hold);
+	if (!ib_modify_qp_is_ok(from, IB_QPS_RTR, qp->ib.qp_type, mask))
+		return -EINVAL;
+	return qp->transport->prepare(qp, attr);
 }
 
 static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -292,8 +216,9 @@ static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return -EINVAL;
 
 	guard(mutex)(&qp->modify_lock);
-	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_RTR && prepare_connection(qp))
-		return -ENOMEM;
+	err = prepare(qp, attr, mask);
+	if (err)
+		return err;
 
 	tbv_verbs_qp_lock(qp, &hold);
 	err = modify(qp, attr, mask, &hold);

@@ -7,7 +7,6 @@
 #include "cq.h"
 #include "ops.h"
 #include "send.h"
-#include "ud.h"
 
 void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
 			   enum tbv_status status)
@@ -20,6 +19,8 @@ void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
 		tbv_queue_pop(&qp->sends, 1);
 	}
 
+	if (send->flags & TBV_SEND_SKIPPED)
+		return;
 	if (send->flags & TBV_SEND_SIGNALED || status != TBV_SUCCESS) {
 		struct ib_wc wc = {
 			.wr_id = send->id,
@@ -34,37 +35,27 @@ void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
 	}
 }
 
-/* NULL if the request has to wait. A datagram QP has no queue of its own to wait in. */
-static struct tbv_send *next_slot(struct tbv_verbs_qp *qp)
+int tbv_send_doorbell(struct tbv_verbs_qp *qp)
 {
-	if (qp->datagram)
-		return qp->engine.state == TBV_QP_SQD ? NULL : qp->slots;
-	return tbv_qp_next_send(&qp->engine);
-}
-
-static void submit(struct tbv_verbs_qp *qp, const struct tbv_request *request,
-		   struct tbv_send *slot, u64 now)
-{
-	tbv_request_decode(qp, request, slot);
-	if (qp->datagram)
-		tbv_ud_send(qp, request, slot);
-	else
-		tbv_qp_post_send(&qp->engine, now);
-}
-
-void tbv_send_doorbell(struct tbv_verbs_qp *qp)
-{
+	const struct tbv_transport *transport = qp->transport;
 	/* Negative if the program has moved its index back. */
 	int waiting = tbv_queue_count(&qp->sends) - qp->taken;
 	u64 now = ktime_get_ns();
 	struct tbv_request request;
 	struct tbv_send *slot;
+	int err = 0;
 
 	lockdep_assert_held(&qp->lock);
-	while (waiting-- > 0 && (slot = next_slot(qp))) {
+	while (waiting-- > 0 && (slot = transport->next_slot(qp))) {
 		tbv_abi_read_send(tbv_queue_entry(&qp->sends, qp->taken++), &request);
-		submit(qp, &request, slot, now);
+		tbv_request_decode(qp, &request, slot);
+		if (transport->carries && !transport->carries(&request, slot))
+			err = -EOPNOTSUPP;
+		if (err)
+			slot->flags |= TBV_SEND_SKIPPED;
+		transport->post(qp, &request, slot, now);
 	}
+	return err;
 }
 
 void tbv_send_discard(struct tbv_verbs_qp *qp)
@@ -82,14 +73,15 @@ static int post_list(struct tbv_verbs_qp *qp, const struct ib_send_wr **wr)
 	struct tbv_request request;
 
 	for (; *wr; *wr = (*wr)->next) {
-		struct tbv_send *slot = next_slot(qp);
+		struct tbv_send *slot = qp->transport->next_slot(qp);
 
 		if (!slot)
 			return -ENOMEM;
 		if ((u32)(*wr)->num_sge > qp->cap.max_send_sge)
 			return -EINVAL;
 		tbv_request_from_wr(&request, *wr, qp->datagram);
-		submit(qp, &request, slot, now);
+		tbv_request_decode(qp, &request, slot);
+		qp->transport->post(qp, &request, slot, now);
 	}
 	return 0;
 }
@@ -118,7 +110,7 @@ static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		/* A program's requests come only through its queue. */
 		err = -EINVAL;
 	} else {
-		tbv_send_doorbell(qp);
+		err = tbv_send_doorbell(qp);
 		await = hold.peer && polls_for_receives(qp) && tbv_link_expect_answer(hold.peer);
 	}
 	tbv_verbs_qp_unlock(qp, &hold);

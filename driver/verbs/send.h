@@ -5,8 +5,11 @@
 
 #include "qp.h"
 
-/* Takes what a program has added to its queue. The QP is in RTS or a later state. */
-void tbv_send_doorbell(struct tbv_verbs_qp *qp);
+/*
+ * Takes what a program has added to its queue. The QP is in RTS or a later state. -EOPNOTSUPP: a
+ * request that the transport cannot carry was skipped, with all that followed it.
+ */
+int tbv_send_doorbell(struct tbv_verbs_qp *qp);
 
 /* Empties a program's queue with no completions. The engine holds none of its requests. */
 void tbv_send_discard(struct tbv_verbs_qp *qp);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the rest of the module asks of the path to a Mac. */
+#ifndef TBV_MAC_H
+#define TBV_MAC_H
+
+#include <linux/netdevice.h>
+
+#include "engine/mac/counters.h"
+
+struct tbv_mac_status {
+	char cable[32]; /* its name on the Thunderbolt bus */
+	char netdev[IFNAMSIZ]; /* thunderbolt-net's, or empty */
+	u64 found_at_us; /* since boot; its counters start there */
+	bool netdev_up;
+	bool logged_in;
+	int error; /* of the last attempt to make the device or start a lane, as a negative errno, or 0 */
+	u32 max_qps;
+	u32 qps;
+	u32 sending_qps; /* with frames in their ring */
+	u32 parked_qps; /* with a frame that waits for a receive */
+	struct tbv_mac_counters counters;
+};
+
+/* The link and the verbs exist before the first, and until after the second. */
+int tbv_mac_init(void);
+void tbv_mac_exit(void);
+
+/* False if there are not that many Macs. Sleeps. */
+bool tbv_mac_read_status(unsigned int index, struct tbv_mac_status *status);
+
+#endif

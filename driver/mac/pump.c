@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A work item never runs twice at once, so frames keep their order whether an interrupt, the timer
+ * or a send woke it. The timer never stops: this wire has no probe that would follow a lost
+ * interrupt, and a program posts a receive with no system call.
+ */
+#include <linux/dma-mapping.h>
+
+#include "driver/compat.h"
+#include "driver/link/rings.h"
+#include "pump.h"
+
+#define FIRST_POLL_NS (100 * NSEC_PER_USEC)
+#define CONNECTED_POLL_NS (16 * NSEC_PER_MSEC)
+#define UNCONNECTED_POLL_NS NSEC_PER_SEC
+
+/* Frames that one run takes before other work has a turn. */
+#define BUDGET 64
+
+enum pump_flags {
+	RX_MASKED, /* the ring has interrupted, and stays silent until it is unmasked */
+	TX_MASKED,
+	TIMER_FIRED,
+};
+
+static void wake(struct tbv_lane *lane, enum pump_flags why)
+{
+	set_bit(why, &lane->flags);
+	queue_work(system_bh_wq, &lane->pump);
+}
+
+static void rx_interrupted(void *lane)
+{
+	wake(lane, RX_MASKED);
+}
+
+static void tx_interrupted(void *lane)
+{
+	wake(lane, TX_MASKED);
+}
+
+static enum hrtimer_restart timer_fired(struct hrtimer *timer)
+{
+	wake(container_of(timer, struct tbv_lane, timer), TIMER_FIRED);
+	return HRTIMER_NORESTART;
+}
+
+void tbv_pump_kick(struct tbv_lane *lane)
+{
+	/* It then runs as bottom halves come back on, and not in a thread. */
+	local_bh_disable();
+	queue_work(system_bh_wq, &lane->pump);
+	local_bh_enable();
+}
+
+static struct tbv_buffer *poll_ring(struct tb_ring *ring, enum dma_data_direction direction)
+{
+	struct ring_frame *done = tb_ring_poll(ring);
+
+	if (!done)
+		return NULL;
+	/* tb_ring_poll() does not order its read of the descriptor before ours of the bytes. */
+	dma_rmb();
+	dma_sync_single_for_cpu(tb_ring_dma_device(ring), done->buffer_phy, TBV_FRAME_SIZE,
+				direction);
+	return container_of(done, struct tbv_buffer, ring);
+}
+
+static unsigned int reap_sent(struct tbv_lane *lane, bool by_timer)
+{
+	unsigned int count;
+
+	for (count = 0; poll_ring(lane->tx, DMA_TO_DEVICE); count++) {
+		guard(spinlock_irq)(&lane->lock);
+		lane->engine.counters.tx_rescued += by_timer && !test_bit(TX_MASKED, &lane->flags);
+		tbv_mac_sent(&lane->engine);
+	}
+	return count;
+}
+
+static unsigned int transmit(struct tbv_lane *lane)
+{
+	for (unsigned int count = 0;; count++) {
+		struct tbv_buffer *buffer = &lane->tx_pool.buffers[lane->next_tx];
+		struct tbv_mac_frame frame = { .data = buffer->frame.data };
+
+		scoped_guard(spinlock_irq, &lane->lock) {
+			if (!tbv_mac_transmit(&lane->engine, &frame))
+				return count;
+		}
+		lane->next_tx = (lane->next_tx + 1) % TBV_MAC_TX_DEPTH;
+		buffer->ring.size = frame.length % TBV_FRAME_SIZE;
+		buffer->ring.sof = frame.start;
+		buffer->ring.eof = frame.end;
+		dma_sync_single_for_device(tb_ring_dma_device(lane->tx), buffer->ring.buffer_phy,
+					   TBV_FRAME_SIZE, DMA_TO_DEVICE);
+		tb_ring_tx(lane->tx, &buffer->ring);
+	}
+}
+
+/* This is what gives the Mac a credit. */
+static void post_buffer(struct tbv_lane *lane, struct tbv_buffer *buffer)
+{
+	dma_sync_single_for_device(tb_ring_dma_device(lane->rx), buffer->ring.buffer_phy,
+				   TBV_FRAME_SIZE, DMA_FROM_DEVICE);
+	tb_ring_rx_more(lane->rx, &buffer->ring);
+}
+
+/* False if the ring is empty, or its next frame has to wait. */
+static bool receive_one(struct tbv_lane *lane, bool by_timer, u64 now)
+{
+	struct tbv_buffer *buffer = lane->held ?: poll_ring(lane->rx, DMA_FROM_DEVICE);
+	u64 timeout = READ_ONCE(tbv_this_host.peer_timeout_ms) * (u64)NSEC_PER_MSEC;
+	struct tbv_mac_frame frame;
+
+	scoped_guard(spinlock_irq, &lane->lock) {
+		if (!buffer) {
+			tbv_mac_drained(&lane->engine, now, timeout);
+			return false;
+		}
+		if (!lane->held && by_timer && !test_bit(RX_MASKED, &lane->flags))
+			lane->engine.counters.rx_rescued++;
+		frame = (struct tbv_mac_frame){
+			.data = buffer->frame.data,
+			.length = buffer->ring.size ?: TBV_FRAME_SIZE,
+			.start = buffer->ring.sof,
+			.end = buffer->ring.eof,
+			.crc_error = buffer->ring.flags & RING_DESC_CRC_ERROR,
+			.overrun = buffer->ring.flags & RING_DESC_BUFFER_OVERRUN,
+		};
+		lane->held = tbv_mac_receive(&lane->engine, &frame, now) ? NULL : buffer;
+	}
+	if (!lane->held)
+		post_buffer(lane, buffer);
+	return !lane->held;
+}
+
+static unsigned int receive(struct tbv_lane *lane, bool by_timer)
+{
+	u64 now = ktime_get_ns();
+	unsigned int count = 0;
+
+	while (count < BUDGET && receive_one(lane, by_timer, now))
+		count++;
+	if (count)
+		tb_ring_notify(lane->rx);
+	return count;
+}
+
+static bool unmask(struct tbv_lane *lane, struct tb_ring *ring, enum pump_flags masked)
+{
+	if (!test_and_clear_bit(masked, &lane->flags))
+		return false;
+	tb_ring_poll_complete(ring);
+	return true;
+}
+
+static void poll_later(struct tbv_lane *lane, bool sooner)
+{
+	u64 longest;
+
+	scoped_guard(spinlock_irq, &lane->lock)
+		longest = tbv_mac_connected(&lane->engine) ? CONNECTED_POLL_NS :
+							     UNCONNECTED_POLL_NS;
+	lane->poll_interval = sooner ? FIRST_POLL_NS : min(2 * lane->poll_interval, longest);
+	hrtimer_start_range_ns(&lane->timer, lane->poll_interval, lane->poll_interval / 4,
+			       HRTIMER_MODE_REL);
+}
+
+static void run(struct work_struct *work)
+{
+	struct tbv_lane *lane = container_of(work, struct tbv_lane, pump);
+	bool by_timer = test_and_clear_bit(TIMER_FIRED, &lane->flags);
+	unsigned int moved, received;
+	bool again;
+
+	moved = reap_sent(lane, by_timer);
+	moved += transmit(lane);
+	received = receive(lane, by_timer);
+
+	/* Unmasking raises no interrupt for a frame that came just before it. */
+	again = unmask(lane, lane->tx, TX_MASKED);
+	again |= received == BUDGET || (!lane->held && unmask(lane, lane->rx, RX_MASKED));
+	if (again)
+		queue_work(system_bh_wq, &lane->pump);
+	else
+		poll_later(lane, moved || received || !by_timer);
+}
+
+void tbv_pump_init(struct tbv_lane *lane)
+{
+	INIT_WORK(&lane->pump, run);
+	disable_work(&lane->pump);
+	hrtimer_setup(&lane->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+}
+
+void tbv_pump_start(struct tbv_lane *lane)
+{
+	lane->flags = 0;
+	tbv_ring_start(lane->tx, tx_interrupted, lane);
+	tbv_ring_start(lane->rx, rx_interrupted, lane);
+	for (unsigned int i = 0; i < lane->rx_pool.count; i++)
+		post_buffer(lane, &lane->rx_pool.buffers[i]);
+	tb_ring_notify(lane->rx);
+	scoped_guard(spinlock_irq, &lane->lock)
+		tbv_mac_started(&lane->engine);
+	enable_work(&lane->pump);
+	tbv_pump_kick(lane);
+}
+
+void tbv_pump_stop(struct tbv_lane *lane)
+{
+	disable_work_sync(&lane->pump);
+	hrtimer_cancel(&lane->timer);
+	reap_sent(lane, false);
+	tbv_ring_stop(lane->tx, &lane->flags, TX_MASKED);
+	tbv_ring_stop(lane->rx, &lane->flags, RX_MASKED);
+	lane->held = NULL;
+
+	guard(spinlock_irq)(&lane->lock);
+	tbv_mac_stopped(&lane->engine);
+}

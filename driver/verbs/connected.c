@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The transport of RC and UC queue pairs to a native peer. */
+#include "ah.h"
+#include "caps.h"
+#include "qp_table.h"
+
+static atomic_t wide_uc_qps;
+
+static void widen_parking(struct tbv_verbs_qp *qp)
+{
+	if (!tbv_quota_take(&wide_uc_qps, TBV_WIDE_UC_QPS))
+		return;
+	qp->connection_memory =
+		kvmalloc(TBV_UC_WINDOW << TBV_WIDE_UC_ORDER, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (qp->connection_memory)
+		qp->parking_order = TBV_WIDE_UC_ORDER;
+	else
+		atomic_dec(&wide_uc_qps);
+}
+
+static int connected_prepare(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr)
+{
+	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
+
+	if (qp->connection_memory)
+		return 0;
+	if (!qp->engine.reliable)
+		widen_parking(qp);
+	if (!qp->connection_memory)
+		qp->connection_memory = kvmalloc(qp->engine.reliable ? responses : TBV_UC_WINDOW,
+						 GFP_KERNEL_ACCOUNT);
+	return qp->connection_memory ? 0 : -ENOMEM;
+}
+
+static void connected_release(struct tbv_verbs_qp *qp)
+{
+	if (qp->parking_order)
+		atomic_dec(&wide_uc_qps);
+	qp->parking_order = 0;
+	kvfree(qp->connection_memory);
+	qp->connection_memory = NULL;
+}
+
+static void hold_peer(struct tbv_qp_hold *hold, struct tbv_peer *peer)
+{
+	hold->peer = peer;
+	if (peer)
+		tbv_qp_hold_add(hold, tbv_link_lock(peer));
+}
+
+static void connected_hold(struct tbv_verbs_qp *qp, struct tbv_qp_hold *hold)
+{
+	hold_peer(hold, qp->engine.peer);
+}
+
+static void connected_kick(struct tbv_verbs_qp *qp, const struct tbv_qp_hold *hold)
+{
+	tbv_link_kick(hold->peer);
+}
+
+static int connected_connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr,
+			     struct tbv_qp_hold *hold)
+{
+	struct tbv_connection to = {
+		.partner = attr->dest_qp_num,
+		.first_number = attr->rq_psn & TBV_PSN_MASK,
+	};
+	struct tbv_address address;
+
+	tbv_address_init(&address, &attr->ah_attr);
+	hold_peer(hold, tbv_link_find_peer(address.mac));
+	if (!hold->peer)
+		return -EHOSTUNREACH;
+
+	if (qp->engine.reliable) {
+		to.responses = qp->connection_memory;
+		to.response_count = TBV_MAX_RD_ATOMIC;
+	} else {
+		to.parking = qp->connection_memory;
+		to.parking_order = qp->parking_order;
+	}
+	return tbv_qp_connect(&qp->engine, hold->peer, &to) ? 0 : -EHOSTUNREACH;
+}
+
+static void connected_move(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
+{
+	if (to == IB_QPS_SQD)
+		tbv_qp_drain(&qp->engine);
+	else if (from == IB_QPS_RTR)
+		tbv_qp_start(&qp->engine, qp->attr.sq_psn);
+	else
+		tbv_qp_resume(&qp->engine);
+}
+
+static void connected_fail(struct tbv_verbs_qp *qp)
+{
+	tbv_qp_fail(&qp->engine);
+}
+
+static bool connected_reset(struct tbv_verbs_qp *qp)
+{
+	return tbv_qp_reset(&qp->engine);
+}
+
+static struct tbv_send *connected_next_slot(struct tbv_verbs_qp *qp)
+{
+	return tbv_qp_next_send(&qp->engine);
+}
+
+static void connected_post(struct tbv_verbs_qp *qp, const struct tbv_request *request,
+			   struct tbv_send *slot, u64 now)
+{
+	tbv_qp_post_send(&qp->engine, now);
+}
+
+const struct tbv_transport tbv_connected_transport = {
+	.drains = true,
+	.open = tbv_qp_table_reserve,
+	.publish = tbv_qp_table_publish,
+	.close = tbv_qp_table_remove,
+	.prepare = connected_prepare,
+	.release = connected_release,
+	.hold = connected_hold,
+	.kick = connected_kick,
+	.connect = connected_connect,
+	.move = connected_move,
+	.fail = connected_fail,
+	.reset = connected_reset,
+	.next_slot = connected_next_slot,
+	.post = connected_post,
+};

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The engine for a Mac. Frames name no QP, so each UC QP has a ring pair to itself: a lane. Like
+ * the native engine it does no I/O, and asks engine/env.h for memory, receives and completions.
+ * The caller serialises the calls on one lane.
+ */
+#ifndef TBV_MAC_LANE_H
+#define TBV_MAC_LANE_H
+
+#include "counters.h"
+#include "engine/qp.h"
+#include "wire.h"
+
+/* More in the ring at once is said to damage what a Mac receives. */
+#define TBV_MAC_TX_DEPTH 4
+
+struct tbv_mac_lane {
+	struct tbv_qp *qp; /* NULL while no QP has the lane; otherwise from tbv_qp_init() */
+	u32 in_ring; /* frames being sent, all of one message */
+	bool running;
+	bool stale; /* what has arrived is for a connection that has ended */
+	bool waiting; /* a frame has been refused for want of a receive */
+	u64 heard_at; /* when the arriving message last grew */
+	struct tbv_mac_counters counters;
+};
+
+/* The rings have started. */
+void tbv_mac_started(struct tbv_mac_lane *lane);
+
+/* RESET to RTR. False if the rings are not running. */
+bool tbv_mac_connect(struct tbv_mac_lane *lane, u32 partner);
+
+/* RTR or SQE to RTS. */
+void tbv_mac_start(struct tbv_mac_lane *lane);
+
+/* Any state to ERROR, with a flush. */
+void tbv_mac_fail(struct tbv_mac_lane *lane);
+
+/* Fails a connected QP, if there is one, with a fatal event. */
+void tbv_mac_abort(struct tbv_mac_lane *lane);
+
+/* Any state to RESET, with no completions. Frames that are in the ring stay there. */
+void tbv_mac_reset(struct tbv_mac_lane *lane);
+
+/* The rings have stopped and are empty. This aborts the QP. */
+void tbv_mac_stopped(struct tbv_mac_lane *lane);
+
+/* Queues the slot from tbv_qp_next_send(). It has at most one SGE, and at least one byte. */
+void tbv_mac_post_send(struct tbv_mac_lane *lane);
+
+/* Fills the next frame for the ring, if one may go now. */
+bool tbv_mac_transmit(struct tbv_mac_lane *lane, struct tbv_mac_frame *frame);
+
+/* The ring has finished with its oldest frame. */
+void tbv_mac_sent(struct tbv_mac_lane *lane);
+
+/* Takes the next frame. False: it has to wait, so offer it again before any other. */
+bool tbv_mac_receive(struct tbv_mac_lane *lane, const struct tbv_mac_frame *frame, u64 now);
+
+/* The receive ring is empty. Fails a message that has not grown for as long as the timeout. */
+void tbv_mac_drained(struct tbv_mac_lane *lane, u64 now, u64 timeout);
+
+static inline bool tbv_mac_connected(const struct tbv_mac_lane *lane)
+{
+	return lane->qp && lane->qp->state != TBV_QP_RESET && lane->qp->state != TBV_QP_ERROR;
+}
+
+/* Between the engine's files. */
+void tbv_mac_flush_sends(struct tbv_mac_lane *lane);
+void tbv_mac_complete_recv(struct tbv_mac_lane *lane, enum tbv_status status);
+void tbv_mac_count_failure(struct tbv_mac_lane *lane, enum tbv_status status);
+
+#endif

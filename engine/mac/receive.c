@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Joins frames into receives. The only sign of a lost frame is that a message and its receive do
+ * not span the same number of frames, which macOS demands of them. Nothing says where the next
+ * whole message begins, so any fault fails the QP.
+ */
+#include "engine/env.h"
+#include "lane.h"
+
+void tbv_mac_complete_recv(struct tbv_mac_lane *lane, enum tbv_status status)
+{
+	struct tbv_arrival *arrival = &lane->qp->arrival;
+	struct tbv_message message = { .opcode = TBV_OP_SEND, .length = arrival->placed };
+
+	arrival->claimed = false;
+	if (status == TBV_SUCCESS) {
+		lane->counters.verbs_rx_messages++;
+		lane->counters.verbs_rx_bytes += message.length;
+	} else {
+		tbv_mac_count_failure(lane, status);
+	}
+	tbv_env_complete_recv(lane->qp, &arrival->recv, &message, status);
+}
+
+static void fail_recv(struct tbv_mac_lane *lane, enum tbv_status status)
+{
+	tbv_mac_complete_recv(lane, status);
+	tbv_mac_fail(lane);
+}
+
+static bool well_formed(const struct tbv_mac_frame *frame)
+{
+	if (frame->end == TBV_MAC_END_FRAME)
+		return frame->start == TBV_MAC_START && frame->length == TBV_FRAME_SIZE;
+	return frame->end == TBV_MAC_END_MESSAGE && frame->start <= TBV_MAC_START &&
+	       frame->length && frame->length <= TBV_FRAME_SIZE;
+}
+
+/* The counter of what is wrong with the frame itself, or NULL. */
+static u64 *fault_of(struct tbv_mac_counters *counters, const struct tbv_mac_frame *frame)
+{
+	if (frame->crc_error)
+		return &counters->rx_crc_errors;
+	if (frame->overrun)
+		return &counters->rx_overruns;
+	return well_formed(frame) ? NULL : &counters->rx_malformed;
+}
+
+static bool fits(const struct tbv_arrival *arrival, const struct tbv_mac_frame *frame)
+{
+	u32 room = arrival->recv.length - arrival->placed;
+
+	return frame->length <= room &&
+	       (frame->end == TBV_MAC_END_MESSAGE) == (room <= TBV_FRAME_SIZE);
+}
+
+static enum tbv_status write_payload(struct tbv_qp *qp, const struct tbv_mac_frame *frame)
+{
+	struct tbv_sge range = qp->arrival.recv.sges[0];
+	struct tbv_span span = {};
+
+	range.address += qp->arrival.placed;
+	range.length -= qp->arrival.placed;
+	if (!tbv_env_resolve(qp, &range, TBV_ACCESS_LOCAL_WRITE, &span))
+		return TBV_LOC_PROT_ERR;
+	tbv_env_write(&span, frame->data, frame->length);
+	tbv_env_release(span.region);
+	qp->arrival.placed += frame->length;
+	return TBV_SUCCESS;
+}
+
+/* Gives the counter that the frame belongs to. */
+static u64 *place(struct tbv_mac_lane *lane, const struct tbv_mac_frame *frame)
+{
+	struct tbv_arrival *arrival = &lane->qp->arrival;
+	enum tbv_status status = arrival->recv.status;
+	u64 *fault = fault_of(&lane->counters, frame);
+
+	if (fault) {
+		fail_recv(lane, TBV_BAD_RESP_ERR);
+		return fault;
+	}
+	if (status == TBV_SUCCESS && !fits(arrival, frame)) {
+		fail_recv(lane, TBV_LOC_LEN_ERR);
+		return &lane->counters.rx_misfits;
+	}
+	if (status == TBV_SUCCESS)
+		status = write_payload(lane->qp, frame);
+	if (status != TBV_SUCCESS) {
+		fail_recv(lane, status);
+		return &lane->counters.rx_discarded;
+	}
+	if (frame->end == TBV_MAC_END_MESSAGE)
+		tbv_mac_complete_recv(lane, TBV_SUCCESS);
+	return &lane->counters.rx_data_frames;
+}
+
+/* A new lane gives no credit before RTR, and holding frames until then makes an old one the same. */
+static bool claim_recv(struct tbv_qp *qp)
+{
+	struct tbv_arrival *arrival = &qp->arrival;
+
+	if (qp->state == TBV_QP_RESET)
+		return false;
+	if (!arrival->claimed) {
+		arrival->claimed = tbv_env_claim_recv(qp, &arrival->recv);
+		arrival->placed = 0;
+	}
+	return arrival->claimed;
+}
+
+bool tbv_mac_receive(struct tbv_mac_lane *lane, const struct tbv_mac_frame *frame, u64 now)
+{
+	struct tbv_mac_counters *counters = &lane->counters;
+	u64 *outcome;
+
+	if (lane->stale || !lane->qp || lane->qp->state == TBV_QP_ERROR) {
+		outcome = fault_of(counters, frame) ?: &counters->rx_discarded;
+	} else if (claim_recv(lane->qp)) {
+		outcome = place(lane, frame);
+	} else {
+		counters->rnr_waits += !lane->waiting;
+		lane->waiting = true;
+		return false;
+	}
+	(*outcome)++;
+	counters->rx_frames++;
+	lane->waiting = false;
+	lane->heard_at = now;
+	return true;
+}
+
+void tbv_mac_drained(struct tbv_mac_lane *lane, u64 now, u64 timeout)
+{
+	lane->stale = false;
+	if (!lane->qp || !lane->qp->arrival.claimed || now < lane->heard_at + timeout)
+		return;
+	lane->counters.rx_timeouts++;
+	fail_recv(lane, TBV_REM_ABORT_ERR);
+}

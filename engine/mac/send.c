@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Cuts sends into frames. One begins only when every frame before it has left the ring. */
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "engine/message.h"
+#include "lane.h"
+
+static struct tbv_send *oldest_send(const struct tbv_qp *qp)
+{
+	const struct tbv_requester *requester = &qp->requester;
+
+	return requester->head == requester->tail ? NULL : tbv_send_at(requester, requester->head);
+}
+
+static void complete_send(struct tbv_mac_lane *lane, enum tbv_status status)
+{
+	const struct tbv_send *send = oldest_send(lane->qp);
+
+	lane->qp->requester.head++;
+	lane->qp->requester.framed = 0;
+	if (status != TBV_SUCCESS && !(send->flags & TBV_SEND_SKIPPED))
+		tbv_mac_count_failure(lane, status);
+	tbv_env_complete_send(lane->qp, send, status);
+}
+
+void tbv_mac_flush_sends(struct tbv_mac_lane *lane)
+{
+	while (oldest_send(lane->qp))
+		complete_send(lane, TBV_WR_FLUSH_ERR);
+}
+
+void tbv_mac_post_send(struct tbv_mac_lane *lane)
+{
+	lane->qp->requester.tail++;
+	if (lane->qp->state != TBV_QP_RTS)
+		tbv_mac_flush_sends(lane);
+}
+
+/* Checks all that is left, so that a bad range fails before its first frame. */
+static enum tbv_status read_payload(struct tbv_qp *qp, const struct tbv_send *send,
+				    struct tbv_mac_frame *frame)
+{
+	struct tbv_span span = {};
+	struct tbv_sge rest;
+
+	if (send->status != TBV_SUCCESS)
+		return send->status;
+	if (send->message.length > TBV_MAC_MAX_MESSAGE)
+		return TBV_LOC_LEN_ERR;
+	if (send->flags & TBV_SEND_INLINE) {
+		memcpy(frame->data, send->sges, frame->length);
+		return TBV_SUCCESS;
+	}
+
+	rest = send->sges[0];
+	rest.address += qp->requester.framed;
+	rest.length -= qp->requester.framed;
+	if (!tbv_env_resolve(qp, &rest, TBV_ACCESS_LOCAL_READ, &span))
+		return TBV_LOC_PROT_ERR;
+	tbv_env_read(&span, frame->data, frame->length);
+	tbv_env_release(span.region);
+	return TBV_SUCCESS;
+}
+
+static void fail_send(struct tbv_mac_lane *lane, enum tbv_status status)
+{
+	bool begun = lane->qp->requester.framed;
+
+	complete_send(lane, status);
+	/* The Mac would take the next message for the rest of this one. */
+	if (begun) {
+		tbv_mac_fail(lane);
+		return;
+	}
+	lane->qp->state = TBV_QP_SQE;
+	tbv_mac_flush_sends(lane);
+}
+
+bool tbv_mac_transmit(struct tbv_mac_lane *lane, struct tbv_mac_frame *frame)
+{
+	struct tbv_qp *qp = lane->qp;
+	const struct tbv_send *send;
+	enum tbv_status status;
+	u32 left;
+
+	if (!qp || qp->state != TBV_QP_RTS)
+		return false;
+	while ((send = oldest_send(qp)) && send->flags & TBV_SEND_SKIPPED)
+		complete_send(lane, TBV_SUCCESS);
+	if (!send || lane->in_ring >= (qp->requester.framed ? TBV_MAC_TX_DEPTH : 1))
+		return false;
+	left = send->message.length - qp->requester.framed;
+	if (!left && qp->requester.framed)
+		return false;
+
+	frame->length = min_t(u32, left, TBV_FRAME_SIZE);
+	frame->start = TBV_MAC_START;
+	frame->end = left > TBV_FRAME_SIZE ? TBV_MAC_END_FRAME : TBV_MAC_END_MESSAGE;
+	status = read_payload(qp, send, frame);
+	if (status != TBV_SUCCESS) {
+		fail_send(lane, status);
+		return false;
+	}
+	qp->requester.framed += frame->length;
+	lane->in_ring++;
+	lane->counters.tx_frames++;
+	return true;
+}
+
+void tbv_mac_sent(struct tbv_mac_lane *lane)
+{
+	u32 framed = lane->qp ? lane->qp->requester.framed : 0;
+
+	if (--lane->in_ring || !framed || framed < oldest_send(lane->qp)->message.length)
+		return;
+	lane->counters.verbs_tx_messages++;
+	lane->counters.verbs_tx_bytes += framed;
+	complete_send(lane, TBV_SUCCESS);
+}
