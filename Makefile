@@ -8,10 +8,11 @@ TEST_FOLDERS := $(wildcard $(addprefix tests/,unit sim fuzz lab cli))
 MODULE_TESTS := tests/lab --ignore=tests/lab/test_lab_command.py --ignore-glob='*/test_model*'
 QUICK_CLIENTS := tests/lab/test_rdma_core.py \
 	tests/lab/test_verbs.py::test_the_calls_of_a_client_that_cannot_run_here
+MAC_TESTS := tests/fuzz/test_fuzz.py::test_mac_fuzzer_finds_no_fault tests/lab/test_mac.py
 export PYTHONPATH := $(CURDIR)/lab
 
 .PHONY: all test test-slow test-debug test-clients lint format demo bench gate soak mutants clean
-.PHONY: test-tools
+.PHONY: test-mac test-tools
 
 all:
 	lab/lab build
@@ -27,6 +28,9 @@ test-debug: test-tools
 
 test-clients: test-tools
 	$(PYTEST) tests/clients $(QUICK_CLIENTS) $(ARGS)
+
+test-mac: test-tools
+	$(PYTEST) -m 'not slow' $(MAC_TESTS) $(ARGS)
 
 lint:
 	@.ci/lint $(FILES)

@@ -8,6 +8,7 @@
 #include "fields.h"
 #include "host.h"
 #include "judge.h"
+#include "mac.h"
 #include "measure.h"
 #include "snapshot.h"
 
@@ -47,6 +48,15 @@ static void exercise_links(struct json_object *report, struct json_object *befor
 	put(report, "after", snapshot_take());
 }
 
+static void add_mac_netdevs(struct json_object *host, struct json_object *macs)
+{
+	struct json_object *netdevs = put(host, "mac_netdevs", new_list());
+
+	for (size_t i = 0; i < length(macs); i++)
+		if (*text(item(macs, i), "netdev"))
+			append(netdevs, netdev_facts(text(item(macs, i), "netdev")));
+}
+
 static struct json_object *gather(void)
 {
 	struct json_object *report = new_record();
@@ -67,6 +77,7 @@ static struct json_object *gather(void)
 		if (rdma)
 			add_access_facts(put(host, "rdma", rdma));
 	}
+	add_mac_netdevs(host, member(before, "macs"));
 	exercise_links(report, before);
 	return report;
 }
@@ -131,6 +142,19 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 	judge_waiting(findings, host, peer, NOTE);
 }
 
+static void judge_macs(struct json_object *findings, struct json_object *report)
+{
+	struct json_object *netdevs = member(member(report, "host"), "mac_netdevs");
+	struct json_object *macs = member(member(report, "after"), "macs");
+
+	for (size_t i = 0; i < length(macs); i++) {
+		struct json_object *mac = item(macs, i);
+
+		judge_mac_link(findings, mac, find(netdevs, "name", text(mac, "netdev")));
+		judge_mac_traffic(findings, mac, NOTE);
+	}
+}
+
 static void judge_links(struct json_object *findings, struct json_object *report)
 {
 	struct json_object *change =
@@ -140,7 +164,8 @@ static void judge_links(struct json_object *findings, struct json_object *report
 	bool cables_sound;
 
 	for (size_t i = 0; i < length(cables); i++)
-		judge_cable(findings, item(cables, i));
+		if (!find(member(change, "macs"), "name", text(item(cables, i), "name")))
+			judge_cable(findings, item(cables, i));
 	cables_sound = length(findings) == about_host;
 	for (size_t i = 0; i < length(peers); i++) {
 		struct json_object *peer = item(peers, i);
@@ -152,6 +177,7 @@ static void judge_links(struct json_object *findings, struct json_object *report
 		else if (cables_sound && sum_of_cables(change, peer, "advertised"))
 			judge_silence(findings, text(change, "host"), peer);
 	}
+	judge_macs(findings, report);
 	json_object_put(change);
 }
 

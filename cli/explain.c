@@ -8,6 +8,7 @@
 #include "document.h"
 #include "fields.h"
 #include "judge.h"
+#include "mac.h"
 #include "snapshot.h"
 
 /* Fewer frames than this may all be on their way. */
@@ -159,18 +160,25 @@ static void explain_one_end(struct json_object *result, const struct end *end)
 		append(directions, account_for(name, NULL, host_of(end), peer));
 		judge_view(member(result, "findings"), end, peer);
 	}
+	share(result, end->change, "macs");
+	for (size_t i = 0; i < length(member(result, "macs")); i++)
+		judge_mac_traffic(member(result, "findings"), item(member(result, "macs"), i),
+				  WARNING);
 }
 
 static void print_explanation(struct json_object *result)
 {
 	struct json_object *directions = member(result, "directions");
+	struct json_object *macs = member(result, "macs");
 
 	if (member(result, "interval_us"))
 		printf("Over %s:\n\n", duration(number(result, "interval_us") * 1e3).text);
-	if (!length(directions))
+	if (!length(directions) && !length(macs))
 		puts("There is no peer, so no frame went anywhere.");
 	for (size_t i = 0; i < length(directions); i++)
 		print_account(item(directions, i));
+	for (size_t i = 0; i < length(macs); i++)
+		print_mac_account(item(macs, i));
 	print_findings(member(result, "findings"));
 	if (findings_status(member(result, "findings")) == EXIT_FINE)
 		printf("%sNothing is stuck.%s\n", colour(GREEN), colour(PLAIN));

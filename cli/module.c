@@ -177,6 +177,11 @@ struct json_object *module_cables(void)
 	return ask(TBV_CMD_GET_CABLES, NLM_F_DUMP, take_item, new_list());
 }
 
+struct json_object *module_macs(void)
+{
+	return ask(TBV_CMD_GET_MACS, NLM_F_DUMP, take_item, new_list());
+}
+
 struct json_object *module_echo(const char *address, unsigned int size, unsigned int count,
 				unsigned int depth)
 {

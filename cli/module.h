@@ -12,6 +12,7 @@ bool module_answers(void);
 struct json_object *module_device(void);
 struct json_object *module_peers(void);
 struct json_object *module_cables(void);
+struct json_object *module_macs(void);
 
 /* One run of echoes to a MAC address, with its size added. NULL if that peer is not up. */
 struct json_object *module_echo(const char *address, unsigned int size, unsigned int count,

@@ -31,6 +31,12 @@ static const char *const rail_counters[] = {
 	"rail_tx_frames", "rail_tx_bytes", "rail_rx_frames", "rail_rx_bytes", NULL
 };
 
+static const char *const mac_counters[] = {
+	"tx_frames", "tx_cancelled", "rx_frames", "rx_data_frames", "rx_crc_errors", "rx_overruns",
+	"rx_malformed", "rx_misfits", "rx_discarded", "rx_rescued", "rx_timeouts", "wr_errors",
+	"verbs_tx_messages", "verbs_tx_bytes", "verbs_rx_messages", "verbs_rx_bytes", NULL
+};
+
 /* clang-format on */
 
 static long long nanoseconds(clockid_t clock)
@@ -64,6 +70,7 @@ struct json_object *snapshot_take(void)
 	for (size_t i = 0; i < length(peers); i++)
 		put_flag(item(peers, i), "loopback", i == 0);
 	put(snapshot, "cables", module_cables());
+	put(snapshot, "macs", module_macs());
 	make_printable(snapshot);
 	return snapshot;
 }
@@ -95,6 +102,14 @@ static void check_peer(struct json_object *peer, const char *path)
 	}
 }
 
+static void check_mac(struct json_object *mac, const char *path)
+{
+	document_need(mac, "name", json_type_string, path, "a Mac");
+	document_need(mac, "state", json_type_string, path, "a Mac");
+	document_need(mac, "found_at_us", json_type_int, path, "a Mac");
+	need_numbers(mac, mac_counters, path, "a Mac");
+}
+
 void snapshot_check(struct json_object *snapshot, const char *path)
 {
 	struct json_object *device = member(snapshot, "device");
@@ -109,6 +124,10 @@ void snapshot_check(struct json_object *snapshot, const char *path)
 		fail("%s: the snapshot has more cables than any host", path);
 	for (size_t i = 0; i < length(peers); i++)
 		check_peer(item(peers, i), path);
+	if (member(snapshot, "macs"))
+		document_need(snapshot, "macs", json_type_array, path, "the snapshot");
+	for (size_t i = 0; i < length(member(snapshot, "macs")); i++)
+		check_mac(item(member(snapshot, "macs"), i), path);
 }
 
 const char *snapshot_host_id(struct json_object *snapshot)
@@ -155,6 +174,18 @@ static void subtract(struct json_object *record, struct json_object *earlier,
 	}
 }
 
+/* A replug starts a Mac's counters again. */
+static void subtract_macs(struct json_object *macs, struct json_object *earlier_macs)
+{
+	for (size_t i = 0; i < length(macs); i++) {
+		struct json_object *mac = item(macs, i);
+		struct json_object *earlier = find(earlier_macs, "name", text(mac, "name"));
+
+		if (number(earlier, "found_at_us") == number(mac, "found_at_us"))
+			subtract(mac, earlier, mac_counters);
+	}
+}
+
 struct json_object *snapshot_difference(struct json_object *before, struct json_object *after)
 {
 	struct json_object *change = NULL;
@@ -178,6 +209,7 @@ struct json_object *snapshot_difference(struct json_object *before, struct json_
 		for (size_t j = 0; j < length(rails); j++)
 			subtract(item(rails, j), item(member(earlier, "rails"), j), rail_counters);
 	}
+	subtract_macs(member(change, "macs"), member(before, "macs"));
 	return change;
 }
 

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "fields.h"
 #include "host.h"
+#include "mac.h"
 #include "snapshot.h"
 
 static struct json_object *peer_status(struct json_object *snapshot, struct json_object *peer)
@@ -40,6 +41,9 @@ static struct json_object *gather(struct json_object *snapshot)
 	for (size_t i = 0; i < length(peers); i++)
 		if (!is_loopback(item(peers, i)))
 			append(list, peer_status(snapshot, item(peers, i)));
+	list = put(status, "macs", new_list());
+	for (size_t i = 0; i < length(member(snapshot, "macs")); i++)
+		append(list, mac_status(item(member(snapshot, "macs"), i)));
 	share(status, snapshot, "cables");
 	return status;
 }
@@ -87,12 +91,16 @@ static void print_peer(struct json_object *peer)
 static void print_status(struct json_object *status)
 {
 	struct json_object *peers = member(status, "peers"), *cables = member(status, "cables");
+	struct json_object *macs = member(status, "macs");
 
 	print_host(status);
 	for (size_t i = 0; i < length(peers); i++)
 		print_peer(item(peers, i));
+	for (size_t i = 0; i < length(macs); i++)
+		print_mac_status(item(macs, i));
 	for (size_t i = 0; i < length(cables); i++)
-		if (!number(item(cables, i), "rails_running"))
+		if (!number(item(cables, i), "rails_running") &&
+		    !find(macs, "name", text(item(cables, i), "name")))
 			printf("\nCable %s, to %s, carries nothing; `tbverbs doctor` says why.\n",
 			       text(item(cables, i), "name"), text(item(cables, i), "remote_name"));
 	if (!length(cables))

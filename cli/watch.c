@@ -39,6 +39,20 @@ static struct json_object *sample_of(struct json_object *change, struct json_obj
 	return sample;
 }
 
+/* Its frames hold only payload, and none is acknowledged or sent again. */
+static struct json_object *mac_sample_of(struct json_object *change, struct json_object *mac)
+{
+	struct json_object *sample = sample_of(change, mac);
+	struct phrase name;
+
+	snprintf(name.text, sizeof(name.text), "mac %s", text(mac, "name"));
+	put_text(sample, "name", name.text);
+	put_number(sample, "tx_bits_per_s", bits_per_second(number(mac, "verbs_tx_bytes"), change));
+	put_number(sample, "rx_bits_per_s", bits_per_second(number(mac, "verbs_rx_bytes"), change));
+	put_number(sample, "rx_missing", number(mac, "rx_crc_errors") + number(mac, "rx_misfits"));
+	return sample;
+}
+
 static struct phrase percent(long long part, long long rest, int decimals)
 {
 	struct phrase phrase = { "-" };
@@ -65,26 +79,29 @@ static void print_row(struct json_object *sample)
 	       number(sample, "retransmits"), number(sample, "rx_rescued"));
 }
 
+static void print_sample(struct json_object *sample, bool json)
+{
+	if (json)
+		print_json_line(sample);
+	else
+		print_row(sample);
+	json_object_put(sample);
+}
+
 static void print_change(struct json_object *before, struct json_object *after, bool json)
 {
 	struct json_object *change = snapshot_difference(before, after);
-	struct json_object *peers = member(change, "peers");
-	bool any = false;
+	struct json_object *peers = member(change, "peers"), *macs = member(change, "macs");
+	bool any = length(macs);
 
 	for (size_t i = 0; i < length(peers); i++) {
-		struct json_object *peer = item(peers, i), *sample;
-
-		if (is_idle_loopback(peer))
+		if (is_idle_loopback(item(peers, i)))
 			continue;
-
 		any = true;
-		sample = sample_of(change, peer);
-		if (json)
-			print_json_line(sample);
-		else
-			print_row(sample);
-		json_object_put(sample);
+		print_sample(sample_of(change, item(peers, i)), json);
 	}
+	for (size_t i = 0; i < length(macs); i++)
+		print_sample(mac_sample_of(change, item(macs, i)), json);
 	if (!any && !json)
 		puts("no peer");
 	json_object_put(change);

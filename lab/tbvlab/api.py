@@ -6,10 +6,10 @@ import contextlib
 import json
 import socket
 import subprocess
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import client, launch, module, paths, peers, steps
+from . import client, launch, mac, module, paths, peers, steps
 from .errors import LabError
 from .frames import Kind
 from .job import DEFAULT_TIMEOUT, Job, Result
@@ -171,12 +171,21 @@ class Lab:
         # A static program starts in half the time.
         return peers.Counters(self.on(host, "busybox", "cat", peers.PATH).stdout)
 
-    def _load_modules(self, hosts: Iterable[str]) -> None:
-        names = ["thunderbolt", "rdma_ucm", *([module.NAME] if self.shape.driver else [])]
-        for job in [self.start(host, "modprobe", "--all", *names) for host in hosts]:
+    def _modules_of(self, host: str) -> list[str]:
+        cable = self.shape.mac_cable
+        names = ["thunderbolt", *(["thunderbolt_net"] if cable and host in cable.ends else [])]
+        if host == self.shape.mac:
+            return names
+        return [*names, "rdma_ucm", *([module.NAME] if self.shape.driver else [])]
+
+    def _load_modules(self, hosts: Sequence[str]) -> None:
+        jobs = [self.start(host, "modprobe", "--all", *self._modules_of(host)) for host in hosts]
+        for job in jobs:
             # modprobe --all can report a failure and still return 0.
             if complaint := job.wait(BOOT_TIMEOUT).stderr:
                 raise LabError(f"loading the modules failed: {complaint.strip()}")
+        if self.shape.mac in hosts:
+            self.on(self.shape.mac, mac.BECOME)
 
     def reboot(self, host: str) -> None:
         """Reset a guest with no warning, and return when its links are up."""
@@ -184,6 +193,13 @@ class Lab:
         client.Request(Kind.RESET, [host]).finish()
         self._load_modules([host])
         self.wait_for_links()
+
+    def _mac_link_is_up(self, host: str) -> bool:
+        if host == self.shape.mac:
+            script = mac.raise_link(mac.ADDRESS) + mac.PORT_ACTIVE
+        else:
+            script = mac.raise_link(mac.NEIGHBOUR_ADDRESS) + mac.DEVICE_ACTIVE
+        return not self.sh(host, script, check=False).returncode
 
     def _missing_links(self, host: str) -> list[str]:
         wanted = collections.Counter(
@@ -194,17 +210,25 @@ class Lab:
             if end != host
         )
         found: Callable[[str], int]
-        if self.shape.driver:
+        if self.shape.driver and host != self.shape.mac:
             found = self.counters(host).rails_up
         else:
             names = self.sh(host, "cat /sys/bus/thunderbolt/devices/*/device_name", check=False)
             found = names.stdout.split().count
-        return [f"{host} to {peer}" for peer, cables in wanted.items() if found(peer) < cables]
+
+        def is_up(peer: str) -> bool:
+            if self.shape.mac in (host, peer):
+                return self._mac_link_is_up(host)
+            return found(peer) >= wanted[peer]
+
+        return [f"{host} to {peer}" for peer in wanted if not is_up(peer)]
 
     def wait_for_links(self, timeout: float = DEFAULT_TIMEOUT) -> None:
         """Wait until every cable that is plugged in is up at both ends."""
         with contextlib.suppress(Timeout):
-            self.wait_until(lambda: not any(map(self._missing_links, self.hosts)), "links", timeout)
+            self.wait_until(
+                lambda: not any([*map(self._missing_links, self.hosts)]), "links", timeout
+            )
             return
         report = [f"these links are not up after {timeout:g} s:"]
         for host in self.hosts:

@@ -2,6 +2,7 @@
 """The command line of lab/lab."""
 
 import argparse
+import dataclasses
 import errno
 import json
 import os
@@ -25,7 +26,7 @@ def _up(args: argparse.Namespace) -> None:
     shape = Shape(
         args.cables, args.controller, args.kernel, args.cpus, args.memory, args.driver, sets
     )
-    Lab.up(shape).detach()
+    Lab.up(dataclasses.replace(shape, mac=args.mac)).detach()
     steps.say("the links are up")
 
 
@@ -91,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--controller", default=default.controller, choices=CONTROLLERS)
     up.add_argument("--cpus", default=default.cpus, type=int, help="for each guest")
     up.add_argument("--memory", default=default.memory, type=int, help="MiB for each guest")
+    up.add_argument("--mac", default="", metavar="HOST", help="make it a stand-in for a Mac")
     up.set_defaults(action=_up)
     for name, (_, _, usage, summary) in VERBATIM.items():
         verbatim = add(name, help=summary, description=summary, usage=f"lab {name} {usage}")

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from . import module, paths, programs, root, steps
+from . import mac, module, paths, programs, root, steps
 from .kernels import Kernel
 from .shape import Shape, machine_id
 
@@ -45,7 +45,10 @@ def _stage(shape: Shape, kernel: Kernel, stage: Path) -> None:
     names = ["127.0.0.1 localhost", "::1 localhost"]
     if shape.driver:
         shutil.copytree(module.build(kernel), modules, symlinks=True, dirs_exist_ok=True)
-        names += [f"{_address(host)} {host}" for host in shape.hosts]
+        names += [f"{_address(host)} {host}" for host in shape.linux_hosts]
+    if shape.mac:
+        _copy(mac.build(kernel), stage / "usr/local/lib/mac_stand_in.ko")
+        names.append(f"{mac.ADDRESS} {shape.mac}")
     for program in programs.for_guests():
         _copy(program, stage / "usr/local/bin" / program.name)
     _copy(paths.LAB / "guest/modprobe.conf", stage / "etc/modprobe.d/lab.conf")

@@ -14,6 +14,8 @@ from .kernels import Kernel
 
 NAME = "thunderbolt_ibverbs"
 SOURCE_FOLDERS = ("engine", "driver", "include")
+# New kernels quietly ignore C=2 with Debian's sparse, but not the variable behind it.
+STRICT = ["W=1", "KBUILD_CHECKSRC=2", f"CF=-include {paths.LAB}/sparse.h"]
 
 
 def _sources() -> list[Path]:
@@ -23,13 +25,13 @@ def _sources() -> list[Path]:
     return [paths.CHECKOUT / "Kbuild", *sorted(path for path in found if path.is_file())]
 
 
-def _link_sources(tree: Path) -> None:
+def _link_sources(tree: Path, sources: list[Path], top: Path) -> None:
     """Before Linux 6.13, kbuild writes beside the sources, so it gets a tree of links to them."""
     for path in list(tree.rglob("*")):
         if path.is_symlink() and not path.exists():
             path.unlink()
-    for source in _sources():
-        link = tree / source.relative_to(paths.CHECKOUT)
+    for source in sources:
+        link = tree / source.relative_to(top)
         if not link.is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(os.path.relpath(source, link.parent))
@@ -37,13 +39,17 @@ def _link_sources(tree: Path) -> None:
 
 def _make(kernel: Kernel, tree: Path, title: str, options: list[str]) -> list[str]:
     """Run kbuild, and return its warnings."""
-    _link_sources(tree)
     make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{kernel.headers}", f"M={tree}"]
     make += ["CONFIG_DEBUG_INFO_BTF_MODULES=", *options, "modules"]
     log = tree.with_suffix(".log")
     steps.run(f"{title} for {kernel.release}", root.inside(make), log)
     lines = log.read_text(errors="replace").replace(f"{tree}/", "").splitlines()
     return [line for line in lines if re.search("(warning|error):", line, re.IGNORECASE)]
+
+
+def _own_warnings(lines: list[str]) -> list[str]:
+    """The kernel's headers have warnings of their own. An error there, though, blinds sparse."""
+    return [line for line in lines if not re.match(r"/usr/src/\S+ warning:", line)]
 
 
 def _index(kernel: Kernel, installed: Path) -> None:
@@ -74,6 +80,7 @@ def build(kernel: Kernel) -> Path:
         inputs = repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources())])
         if not stamp.exists() or stamp.read_text() != inputs:
             stamp.unlink(missing_ok=True)
+            _link_sources(tree, _sources(), paths.CHECKOUT)
             for warning in _make(kernel, tree, "building the module", []):
                 print(warning, file=sys.stderr)
             (installed / "updates").mkdir(parents=True, exist_ok=True)
@@ -84,14 +91,21 @@ def build(kernel: Kernel) -> Path:
     return installed
 
 
+def build_other(kernel: Kernel, folder: Path, name: str) -> Path:
+    """Build one of the lab's own modules. A warning is an error."""
+    tree = paths.BUILD / "lab" / kernel.name / name
+    with steps.exclusive(tree):
+        _link_sources(tree, sorted(folder.iterdir()), folder)
+        if warnings := _own_warnings(_make(kernel, tree, f"building {name}", STRICT)):
+            raise LabError("\n".join([f"{name} has warnings on {kernel.release}:", *warnings]))
+    return tree / f"{name}.ko"
+
+
 def check(kernel: Kernel) -> None:
     """Fail on any warning from sparse or W=1."""
     tree = paths.BUILD / "lab" / kernel.name / "checked"
-    # New kernels quietly ignore C=2 with Debian's sparse, but not the variable behind it.
-    options = ["W=1", "KBUILD_CHECKSRC=2", f"CF=-include {paths.LAB}/sparse.h"]
     with steps.exclusive(tree):
-        lines = _make(kernel, tree, "checking the module", options)
-    # The kernel's headers have warnings of their own. An error there, though, blinds sparse.
-    warnings = [line for line in lines if not re.match(r"/usr/src/\S+ warning:", line)]
-    if warnings:
+        _link_sources(tree, _sources(), paths.CHECKOUT)
+        lines = _make(kernel, tree, "checking the module", STRICT)
+    if warnings := _own_warnings(lines):
         raise LabError("\n".join([f"the module has warnings on {kernel.release}:", *warnings]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import host, paths, root, steps
 
-GUEST_FOLDERS = ("lab/guest", "cli", "tests/lab/programs")
+GUEST_FOLDERS = ("lab/guest", "lab/mac", "cli", "tests/lab/programs")
 
 
 def _make(folder: str, wrapper: list[str]) -> Path:

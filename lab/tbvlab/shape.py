@@ -29,6 +29,7 @@ class Shape:
     driver: bool = True
     package_sets: tuple[str, ...] = ()
     systemd: bool = False  # Boot it and udev. The `lab` fixture cannot tidy such a guest.
+    mac: str = ""  # the host that plays a Mac
 
     def __post_init__(self) -> None:
         for pair in self.cables.split(","):
@@ -40,6 +41,10 @@ class Shape:
             raise LabError(f"the kernel is one of: {', '.join(KERNELS)}")
         if self.cpus < 1 or self.memory < MINIMUM_MEMORY:
             raise LabError(f"a guest needs at least one CPU and {MINIMUM_MEMORY} MiB of memory")
+        if self.mac and sum(self.mac in cable.ends for cable in self.all_cables) != 1:
+            raise LabError(f"a Mac is a host with exactly one cable; {self.mac!r} is not")
+        if self.mac and not self.driver:
+            raise LabError("a Mac's neighbour needs the driver")
 
     @property
     def all_cables(self) -> list[Cable]:
@@ -54,6 +59,14 @@ class Shape:
     @property
     def hosts(self) -> list[str]:
         return sorted({host for cable in self.all_cables for host in cable.ends})
+
+    @property
+    def linux_hosts(self) -> list[str]:
+        return [host for host in self.hosts if host != self.mac]
+
+    @property
+    def mac_cable(self) -> Cable | None:
+        return next((cable for cable in self.all_cables if self.mac in cable.ends), None)
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))

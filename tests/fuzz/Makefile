@@ -7,6 +7,7 @@ SECONDS := 600
 
 PRODUCT := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/*.c)) \
 	driver/verbs/keys.o driver/verbs/region.o
+MAC := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/mac/*.c))
 HOST := $(addprefix tests/fuzz/,check.o datagram.o host.o memory.o program.o script.o station.o)
 
 # The kernel's dialect: it allows type punning and wrapping pointers.
@@ -15,16 +16,16 @@ COMMON := -std=gnu11 -g -Wall -Werror -fno-strict-aliasing -fno-strict-overflow 
 checked_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 coverage_FLAGS := -fprofile-instr-generate -fcoverage-mapping
 
-.PHONY: all run coverage
+.PHONY: all run run-mac coverage
 .SECONDARY:
-all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals)
+all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals mac-fuzzer)
 
 define flavour
 $(OUT)/$1/%.o: $(ROOT)/%.c Makefile
 	@mkdir -p $$(@D)
 	@clang $(COMMON) $($1_FLAGS) $$(TRACING) $$(GUARD) -c $$< -o $$@
 
-$(addprefix $(OUT)/$1/,$(PRODUCT)): TRACING := -fsanitize=fuzzer-no-link
+$(addprefix $(OUT)/$1/,$(PRODUCT) $(MAC)): TRACING := -fsanitize=fuzzer-no-link
 $(OUT)/$1/driver/verbs/region.o: GUARD := -Dmemcpy=guarded_copy -U_FORTIFY_SOURCE
 $(OUT)/$1/fuzzer: LIBRARY := -fsanitize=fuzzer
 $(OUT)/$1/fuzzer: $(OUT)/$1/tests/fuzz/fuzzer.o
@@ -33,6 +34,9 @@ $(OUT)/$1/refusals: $(patsubst %.c,$(OUT)/$1/tests/fuzz/%.o,$(wildcard refusals/
 
 $(addprefix $(OUT)/$1/,fuzzer seeds refusals): $(addprefix $(OUT)/$1/,$(PRODUCT) $(HOST))
 	@clang $($1_FLAGS) $$(LIBRARY) $$^ -o $$@
+
+$(OUT)/$1/mac-fuzzer: $(addprefix $(OUT)/$1/,$(MAC) tests/fuzz/mac/fuzzer.o tests/fuzz/check.o)
+	@clang $($1_FLAGS) -fsanitize=fuzzer $$^ -o $$@
 endef
 $(foreach name,checked coverage,$(eval $(call flavour,$(name))))
 
@@ -41,6 +45,9 @@ run: all
 	cd $(OUT)/corpus && $(OUT)/checked/seeds
 	$(OUT)/checked/fuzzer -max_total_time=$(SECONDS) -timeout=10 -artifact_prefix=$(OUT)/ \
 		$(OUT)/corpus
+
+run-mac: $(OUT)/checked/mac-fuzzer
+	$< -max_total_time=$(SECONDS) -timeout=10 -artifact_prefix=$(OUT)/
 
 # Of the corpus that `run` has left. It needs the package llvm.
 coverage: $(OUT)/coverage/fuzzer

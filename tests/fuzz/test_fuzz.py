@@ -48,6 +48,20 @@ def test_refusals(group):
     assert run(BUILT / "refusals", group).splitlines()
 
 
+def test_mac_fuzzer_finds_no_fault():
+    options = [
+        "-seed=1",
+        f"-runs={5 * RUNS}",
+        "-len_control=0",
+        "-max_len=256",
+        "-print_coverage=1",
+    ]
+    output = run(BUILT / "mac-fuzzer", *options, f"-artifact_prefix={BUILT.parent}/")
+
+    assert f"Done {5 * RUNS} runs" in output
+    assert "COVERED_FUNC" in output and not re.search("UNCOVERED_FUNC.* tbv_mac_", output)
+
+
 def test_fuzzer_finds_no_fault(tmp_path):
     run(BUILT / "seeds", cwd=tmp_path)
     options = ["-seed=1", f"-runs={RUNS}", "-timeout=60", f"-artifact_prefix={BUILT.parent}/"]

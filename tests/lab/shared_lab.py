@@ -66,6 +66,8 @@ class SharedLab:
         survey = self._survey()
         load = "modprobe thunderbolt_ibverbs" if self.lab.shape.driver else ""
         changed = [host for host in self.lab.hosts if survey[host] != self._clean[host]]
+        if changed and self.lab.shape.mac:
+            return False
         for job in [self.lab.start(host, "sh", "-ec", UNLOAD + load) for host in changed]:
             job.wait()
         if changed and self._survey() != self._clean:

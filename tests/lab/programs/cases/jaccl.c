@@ -38,7 +38,7 @@ static void set_up(void)
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_UC, .cap = { 32, 32, 1, 1, 0 } };
 	struct qp_address local;
 
-	device_open(&self.device);
+	device_open(&self.device, "tbv0");
 	self.cq = ibv_create_cq(self.device.context, 64, NULL, NULL, 0);
 	CHECK(self.cq);
 	init.send_cq = self.cq;

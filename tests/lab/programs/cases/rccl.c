@@ -47,7 +47,7 @@ static enum ibv_mtu probe_device(void)
 	struct ibv_port_attr port;
 
 	CHECK_EQUAL(ibv_fork_init(), 0);
-	device_open(&self.device);
+	device_open(&self.device, "tbv0");
 	CHECK_EQUAL(ibv_query_device(self.device.context, &device), 0);
 	CHECK_EQUAL(ibv_query_port(self.device.context, PORT, &port), 0);
 	CHECK_EQUAL(port.state, IBV_PORT_ACTIVE);

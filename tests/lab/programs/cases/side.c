@@ -18,7 +18,7 @@ static void create_regions(void)
 
 void side_open(enum ibv_qp_type type)
 {
-	device_open(&self.device);
+	device_open(&self.device, "tbv0");
 	self.channel = ibv_create_comp_channel(self.device.context);
 	CHECK(self.channel);
 	self.cq = ibv_create_cq(self.device.context, 4 * QUEUE_DEPTH, NULL, self.channel, 0);

@@ -11,14 +11,14 @@
 /* A few messages take the sequence number past its wrap. */
 #define FIRST_PSN 0xfffffc
 
-void device_open(struct device *device)
+void device_open(struct device *device, const char *name)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL), **ours = list;
 
-	while (ours && *ours && strcmp(ibv_get_device_name(*ours), "tbv0"))
+	while (ours && *ours && strcmp(ibv_get_device_name(*ours), name))
 		ours++;
 	if (!ours || !*ours)
-		fail("there is no RDMA device called tbv0");
+		fail("there is no RDMA device called %s", name);
 	device->context = ibv_open_device(*ours);
 	CHECK(device->context);
 	ibv_free_device_list(list);

@@ -25,8 +25,8 @@ struct qp_address {
 	uint32_t psn;
 };
 
-/* Opens the host's first device. Reading its asynchronous events does not block. */
-void device_open(struct device *device);
+/* Reading its asynchronous events does not block. */
+void device_open(struct device *device, const char *name);
 
 /* Fresh pages, all zero. */
 uint8_t *map_memory(size_t size);

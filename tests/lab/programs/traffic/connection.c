@@ -25,7 +25,7 @@ void connection_create(struct connection *connection)
 	struct ibv_qp_attr attr = qp_default_attr(init.qp_type);
 	struct device *device = &connection->device;
 
-	device_open(device);
+	device_open(device, "tbv0");
 	connection->channel = ibv_create_comp_channel(device->context);
 	CHECK(connection->channel);
 	connection->cq =

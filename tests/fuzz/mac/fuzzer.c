@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The libFuzzer target for the Mac's engine. An input is a list of steps: frames of any shape, and
+ * what a program and a ring may do between them. The environment here is also the oracle.
+ */
+#include <linux/minmax.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/env.h"
+#include "engine/mac/lane.h"
+#include "tests/fuzz/check.h"
+
+#define KEY 7
+#define MEMORY_SIZE (8 * TBV_FRAME_SIZE)
+#define SLOTS 8
+#define SLOT_SIZE (sizeof(struct tbv_send) + TBV_MAX_INLINE)
+#define TIMEOUT 1000
+
+struct step {
+	u8 action;
+	u8 shape;
+	u16 size;
+};
+
+struct tbv_region {
+	int holds;
+	bool revoked;
+	u8 *bytes; /* exactly MEMORY_SIZE, so that ASan sees a copy that strays */
+};
+
+static struct world {
+	struct tbv_mac_lane lane;
+	struct tbv_qp qp;
+	struct tbv_region region;
+	u64 now;
+	u8 serial;
+
+	struct tbv_mac_frame arriving; /* its data is set while the engine has yet to take it */
+	struct tbv_recv posted;
+	bool has_posted;
+	bool has_claimed;
+	/* What has been offered to the claimed receive. */
+	u8 message[MEMORY_SIZE + TBV_FRAME_SIZE];
+	u32 length;
+	u32 frames;
+	bool spoilt;
+
+	u64 sends_posted;
+	u64 sends_completed;
+	u32 framed; /* of the oldest send */
+	bool ended;
+	u32 in_ring;
+} world;
+
+static u64 slots[SLOTS * SLOT_SIZE / sizeof(u64)];
+
+bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access,
+		     struct tbv_span *span)
+{
+	if (range->key != KEY || world.region.revoked ||
+	    range->address + range->length > MEMORY_SIZE)
+		return false;
+	*span = (struct tbv_span){ &world.region, range->address };
+	world.region.holds++;
+	return true;
+}
+
+void tbv_env_read(const struct tbv_span *span, void *to, u32 length)
+{
+	memcpy(to, span->region->bytes + span->offset, length);
+}
+
+void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
+{
+	const struct tbv_sge *sge = world.qp.arrival.recv.sges;
+
+	check(world.has_claimed && span->offset >= sge->address);
+	check(span->offset + length <= sge->address + sge->length);
+	memcpy(span->region->bytes + span->offset, from, length);
+}
+
+void tbv_env_release(struct tbv_region *region)
+{
+	check(region->holds-- > 0);
+}
+
+static void note_arrival(void)
+{
+	const struct tbv_mac_frame *frame = &world.arriving;
+	bool last = frame->end == 3;
+
+	check(world.length + frame->length <= sizeof(world.message));
+	memcpy(world.message + world.length, frame->data, frame->length);
+	world.length += frame->length;
+	world.frames++;
+	world.spoilt |= frame->crc_error || frame->overrun || frame->start > 1;
+	world.spoilt |= !last && (frame->end != 2 || !frame->start || frame->length < 4096);
+}
+
+bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
+{
+	check(!world.has_claimed);
+	if (!world.has_posted)
+		return false;
+	*recv = world.posted;
+	world.has_posted = false;
+	world.has_claimed = true;
+	world.length = 0;
+	world.frames = 0;
+	world.spoilt = false;
+	note_arrival();
+	return true;
+}
+
+void tbv_env_complete_recv(struct tbv_qp *qp, const struct tbv_recv *recv,
+			   const struct tbv_message *message, enum tbv_status status)
+{
+	bool whole = world.arriving.data && world.arriving.end == 3 && !world.spoilt &&
+		     world.length <= recv->length && world.frames == (recv->length + 4095) / 4096;
+
+	check(world.has_claimed);
+	world.has_claimed = false;
+	if (status != TBV_SUCCESS) {
+		check(!whole || (status != TBV_LOC_LEN_ERR && status != TBV_BAD_RESP_ERR));
+		return;
+	}
+	check(whole && message->length == world.length);
+	check(!memcmp(world.region.bytes + recv->sges->address, world.message, world.length));
+}
+
+void tbv_env_complete_send(struct tbv_qp *qp, const struct tbv_send *send, enum tbv_status status)
+{
+	check(send->id == world.sends_completed++);
+	if (status == TBV_SUCCESS && !(send->flags & TBV_SEND_SKIPPED))
+		check(world.ended && !world.in_ring && world.framed == send->message.length);
+	world.framed = 0;
+	world.ended = false;
+}
+
+void tbv_env_qp_event(struct tbv_qp *qp, enum tbv_qp_event event)
+{
+	if (event == TBV_EVENT_FLUSHED)
+		check(!world.has_claimed && world.sends_completed == world.sends_posted);
+}
+
+static void forget_frame(void)
+{
+	free(world.arriving.data);
+	world.arriving.data = NULL;
+}
+
+static void arrive(struct step step)
+{
+	struct tbv_mac_frame *frame = &world.arriving;
+
+	if (!frame->data) {
+		*frame = (struct tbv_mac_frame){
+			.length = step.size & 1 ? 1 + step.size / 2 % 4096 : 4096,
+			.start = (step.shape & 3) ^ 1,
+			.end = (step.shape >> 2 & 3) ^ 2,
+			.crc_error = step.shape >> 4 == 14,
+			.overrun = step.shape >> 4 == 15,
+		};
+		frame->data = memset(malloc(frame->length), ++world.serial, frame->length);
+	}
+	if (world.has_claimed)
+		note_arrival();
+	if (tbv_mac_receive(&world.lane, frame, world.now))
+		forget_frame();
+	else
+		check(world.qp.state == TBV_QP_RESET || !world.has_posted);
+}
+
+static struct tbv_sge sge_of(struct step step)
+{
+	return (struct tbv_sge){ step.shape, step.size, step.shape == 255 ? 0 : KEY };
+}
+
+static void post_recv(struct step step)
+{
+	world.posted = (struct tbv_recv){
+		.length = step.size,
+		.status = step.shape == 254 ? TBV_LOC_QP_OP_ERR : TBV_SUCCESS,
+		.sge_count = 1,
+		.sges = { sge_of(step) },
+	};
+	world.has_posted = true;
+}
+
+static struct tbv_send *send_at(u32 index)
+{
+	return (void *)slots + index % SLOTS * SLOT_SIZE;
+}
+
+static void post_send(struct step step)
+{
+	struct tbv_send *send = send_at(world.qp.requester.tail);
+
+	if (world.qp.state < TBV_QP_RTS || world.sends_posted - world.sends_completed == SLOTS)
+		return;
+	*send = (struct tbv_send){ .id = world.sends_posted++, .message.length = step.size };
+	send->sges[0] = sge_of(step);
+	if (step.shape == 254)
+		send->status = TBV_LOC_QP_OP_ERR;
+	else if (!step.size)
+		send->flags = TBV_SEND_SKIPPED;
+	else if (step.shape & 1 && step.size <= TBV_MAX_INLINE)
+		send->flags = TBV_SEND_INLINE;
+	tbv_mac_post_send(&world.lane);
+}
+
+static void transmit(struct step step)
+{
+	static u8 data[TBV_FRAME_SIZE];
+	struct tbv_mac_frame frame = { .data = data };
+
+	while (tbv_mac_transmit(&world.lane, &frame)) {
+		const struct tbv_send *send = send_at(world.qp.requester.head);
+		const u8 *source = send->flags & TBV_SEND_INLINE ?
+					   (const u8 *)send->sges :
+					   world.region.bytes + send->sges->address;
+
+		check(!world.ended && (world.framed || !world.in_ring) && ++world.in_ring <= 4);
+		check(frame.length && !memcmp(data, source + world.framed, frame.length));
+		world.framed += frame.length;
+		world.ended = world.framed == send->message.length;
+		check(frame.start == 1 && frame.end == (world.ended ? 3 : 2));
+		check(world.ended || frame.length == 4096);
+	}
+	/* Nothing but the ring may hold a send up. */
+	check(world.in_ring || world.sends_completed == world.sends_posted);
+}
+
+static void finish_frame(struct step step)
+{
+	if (!world.in_ring)
+		return;
+	world.in_ring--;
+	tbv_mac_sent(&world.lane);
+}
+
+static void find_ring_empty(struct step step)
+{
+	if (world.arriving.data)
+		return;
+	world.now += step.size;
+	tbv_mac_drained(&world.lane, world.now, TIMEOUT);
+	check(step.size < TIMEOUT || !world.has_claimed);
+}
+
+static void connect(struct step step)
+{
+	if (!world.lane.running)
+		tbv_mac_started(&world.lane);
+	if (world.qp.state == TBV_QP_RESET)
+		check(tbv_mac_connect(&world.lane, 0x900));
+	if (world.qp.state != TBV_QP_ERROR)
+		tbv_mac_start(&world.lane);
+}
+
+static void disturb(struct step step)
+{
+	switch (step.shape % 4) {
+	case 0:
+		tbv_mac_reset(&world.lane);
+		world.has_claimed = false;
+		world.sends_completed = world.sends_posted;
+		world.framed = 0;
+		world.ended = false;
+		break;
+	case 1:
+		tbv_mac_fail(&world.lane);
+		break;
+	case 2:
+		forget_frame();
+		world.in_ring = 0;
+		tbv_mac_stopped(&world.lane);
+		break;
+	default:
+		world.region.revoked ^= true;
+	}
+}
+
+static void check_laws(void)
+{
+	const struct tbv_mac_counters *count = &world.lane.counters;
+
+	check(!world.region.holds && world.in_ring == world.lane.in_ring);
+	check(count->rx_frames == count->rx_data_frames + count->rx_crc_errors +
+					  count->rx_overruns + count->rx_malformed +
+					  count->rx_misfits + count->rx_discarded);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
+{
+	static void (*const actions[])(struct step) = {
+		arrive,	      post_recv,       post_send, transmit,
+		finish_frame, find_ring_empty, connect,	  disturb,
+	};
+	struct step step = {};
+
+	world = (struct world){
+		.lane.qp = &world.qp,
+		.qp.requester = { .slots = (u8 *)slots,
+				  .slot_size = SLOT_SIZE,
+				  .slot_mask = SLOTS - 1 },
+		.region.bytes = malloc(MEMORY_SIZE),
+	};
+	for (size_t i = 0; i < MEMORY_SIZE; i += 251)
+		memset(world.region.bytes + i, i / 251, min_t(size_t, 251, MEMORY_SIZE - i));
+	connect(step);
+	for (; size >= sizeof(step); bytes += sizeof(step), size -= sizeof(step)) {
+		memcpy(&step, bytes, sizeof(step));
+		actions[step.action % 8](step);
+		check_laws();
+	}
+	forget_frame();
+	free(world.region.bytes);
+	return 0;
+}

@@ -1,0 +1,302 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The path to a Mac, against the lab's stand-in. Host b is the Mac."""
+
+import json
+import signal
+
+import pytest
+
+from link_support import MODULE, logging, on_both_kernels, set_parameter
+from tbvlab import mac, traffic
+from tbvlab.peers import Counters
+from verbs_support import wait_until_no_page_is_pinned
+
+pytestmark = pytest.mark.lab(mac="b", controller="intel")
+
+# As in test_topology.py: after an unplug, lockdep blames the stock drivers for stopping IP.
+UNPLUGS = pytest.mark.lab(cables="a-b,a-c", controller="amd")
+
+FRAME = 4096
+MAX_MESSAGE = 4095 * FRAME
+ENDLESS = 10**9
+OUTCOMES = ["data_frames", "crc_errors", "overruns", "malformed", "misfits", "discarded"]
+
+
+def counters(lab):
+    found = Counters(lab.on("a", "busybox", "cat", mac.COUNTERS).stdout).device
+    assert found["rx_frames"] == sum(found[f"rx_{outcome}"] for outcome in OUTCOMES), found
+    return found
+
+
+def added_since(lab, before):
+    now = counters(lab)
+    return {name: now[name] - before[name] for name in now if isinstance(now[name], int)}
+
+
+def wait_for(lab, name, value):
+    lab.wait_until(lambda: counters(lab)[name] == value, f"{name} to be {value}", 30)
+
+
+def findings(lab):
+    report = json.loads(lab.on("a", "tbverbs", "doctor", "--json", check=False).stdout)
+    return [finding["id"] for finding in report["findings"]]
+
+
+def run(lab, *case, timeout=120):
+    return lab.on("a", "tbv-mac", "b", *case, timeout=timeout).stdout
+
+
+def paused(lab, *case):
+    job = lab.start("a", "tbv-mac", "b", *case)
+    job.wait_for_output("waiting")
+    return job
+
+
+def go_on(job, check=True):
+    job.kill(signal.SIGUSR1)
+    return job.wait(check=check).stdout
+
+
+def flowing(lab):
+    before = counters(lab)
+    job = paused(lab, "stream", 10_000, 4, ENDLESS)
+    job.kill(signal.SIGUSR1)
+    lab.wait_until(lambda: added_since(lab, before)["verbs_rx_messages"] > 8, "some echoes")
+    return job
+
+
+def works(lab):
+    run(lab, "sizes", 1, 20_000, 9_999)
+
+
+def ping_pong(lab, size, count):
+    client = f"ibv_uc_pingpong -d tbvmac0 -g 1 -s {size} -n {count} b".split()
+    _, result = lab.pair(["mac-peer", size, count], client, hosts="ba")
+    return result.stdout
+
+
+def mac_ring(lab):
+    """The model's view of a's ring to the Mac: the last, since thunderbolt-net came first."""
+    rings = lab.cable("a-b", "--stats")["controllers"]["a"]["tx_rings"]
+    return [ring for ring in rings if ring["enabled"]][-1]
+
+
+@pytest.fixture
+def peer(lab):
+    """The stand-in's program, which complains about any frame that macOS would not take."""
+    job = lab.serve("b", "mac-peer")
+    yield job
+    job.stop()
+    assert not job.stderr
+
+
+@on_both_kernels
+def test_stock_ping_pong(lab):
+    before = counters(lab)
+    output = ping_pong(lab, 4096, 200)
+    added = added_since(lab, before)
+
+    assert output.count("QPN 0x000900") == 2
+    assert added["tx_frames"] == added["rx_data_frames"] == added["verbs_rx_messages"] == 200
+    assert added["verbs_tx_bytes"] == added["verbs_rx_bytes"] == 200 * 4096
+    log = lab.on("a", "dmesg").stdout
+    assert "has run only against a stand-in" in log
+    assert "guessed: " in log
+
+
+def test_echoes_of_every_frame_length_and_up_to_the_largest_message(lab, peer):
+    ranges = [1, FRAME, 1, FRAME + 1, 16 * FRAME, FRAME - 1]
+    for frames in (2, 4, 5, 1023, 1024):
+        ranges += [frames * FRAME - 1, frames * FRAME + 1, 1]
+    run(lab, "sizes", *ranges, MAX_MESSAGE, MAX_MESSAGE, 1, timeout=300)
+
+
+@pytest.mark.slow
+def test_echoes_across_the_whole_range_of_sizes(lab, peer):
+    run(lab, "sizes", FRAME + 1, 2 * FRAME, 1, 2 * FRAME, MAX_MESSAGE, 100 * FRAME + 1, timeout=900)
+
+
+def test_several_qps_at_once(lab, peer):
+    pairs = [line.split() for line in run(lab, "every-qp").splitlines()]
+    numbers = [hex(hop << 8) for hop in range(9, 15)]
+    assert pairs == [[n, n] for n in numbers] + [
+        list(pair) for pair in zip(numbers, reversed(numbers), strict=True)
+    ]
+
+
+def test_all_else_is_refused_at_once(lab, peer):
+    before = counters(lab)
+    run(lab, "refusals")
+    added = added_since(lab, before)
+    assert (added["tx_frames"], added["wr_errors"]) == (1, 2)
+
+
+def test_messages_wait_for_a_late_receiver_even_beyond_the_ring(lab, peer):
+    job = paused(lab, "late-here", 300 * FRAME, 5)
+    wait_for(lab, "parked_qps", 1)
+    wait_for(lab, "sending_qps", 0)
+    assert "mac-waits-for-receive" in findings(lab)
+    go_on(job)
+
+
+@pytest.mark.parametrize(("size", "frames_in_ring"), [(100, 1), (2 * FRAME, 2), (9 * FRAME, 4)])
+def test_sends_wait_for_the_mac_and_never_overlap(lab, peer, size, frames_in_ring):
+    job = paused(lab, "late-there", size, 32)
+    wait_for(lab, "sending_qps", 1)
+    assert mac_ring(lab)["posted"] == frames_in_ring
+    go_on(job)
+
+
+def test_a_new_qp_gets_nothing_of_the_last_one(lab, peer):
+    before = counters(lab)
+    job = paused(lab, "abandon")
+    wait_for(lab, "sending_qps", 1)
+    job.kill(signal.SIGUSR1)
+    lab.wait_until(lambda: job.stdout.count("waiting") == 2, "the second QP")
+    wait_for(lab, "parked_qps", 1)
+    wait_for(lab, "sending_qps", 0)
+    go_on(job)
+    added = added_since(lab, before)
+    assert (added["tx_cancelled"], added["rx_discarded"]) == (2, 8)
+
+
+def test_the_rings_stay_up_between_qps(lab, peer):
+    works(lab)
+    starts = mac_ring(lab)["starts"]
+    works(lab)
+    assert mac_ring(lab)["starts"] == starts
+
+
+def test_lost_interrupts_strand_nothing_on_an_idle_link(lab, peer):
+    job = paused(lab, "late-there", 100, 1)
+    wait_for(lab, "sending_qps", 1)
+    go_on(job)
+
+    before = counters(lab)
+    job = paused(lab, "stream", 6 * FRAME, 2, 20)
+    lab.cable("a-b", "--from", "a", "--lose-irq", "1/1")
+    lab.on("a", "sleep", 1)
+    job.kill(signal.SIGUSR1)
+    wait_for(lab, "verbs_rx_messages", before["verbs_rx_messages"] + 40)
+    added = added_since(lab, before)
+    lab.cable("a-b", "--clear")
+    job.wait()
+    assert added["rx_rescued"] and added["tx_rescued"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "messages", "status", "counter"),
+    [
+        ("--drop-frame 2 --min-length 4096", 1, "LOC_LEN_ERR", "rx_misfits"),
+        ("--drop-frame 3 --min-length 4096", 2, "LOC_LEN_ERR", "rx_misfits"),
+        ("--drop-frame 3 --min-length 4096", 1, "REM_ABORT_ERR", "rx_timeouts"),
+        ("--corrupt 1/1", 1, "BAD_RESP_ERR", "rx_crc_errors"),
+    ],
+    ids=["middle-lost", "end-lost", "end-lost-and-silence", "damaged"],
+)
+def test_a_broken_message_is_an_error(lab, peer, fault, messages, status, counter):
+    set_parameter(lab, "a", "peer_timeout_ms", 2000 * lab.slowdown)
+    before = counters(lab)
+    job = paused(lab, "stream", 3 * FRAME, messages, 1)
+    lab.cable("a-b", "--from", "b", *fault.split())
+    assert f"ended with {status}" in go_on(job, check=False)
+    lab.cable("a-b", "--clear")
+    set_parameter(lab, "a", "peer_timeout_ms", 10_000)
+
+    added = added_since(lab, before)
+    assert added[counter] and (added["wr_errors"], added["verbs_rx_messages"]) == (1, 0)
+    lab.wait_until(lambda: lab.sh("b", "pidof mac-peer").stdout.count(" ") == 0, "its QP to go")
+    works(lab)
+
+
+def test_tbverbs_shows_the_mac(lab, peer):
+    lab.sh("a", "tbverbs counters >/tmp/before")
+    works(lab)
+    explained = lab.sh("a", "tbverbs counters >/tmp/after; tbverbs explain /tmp/before /tmp/after")
+    assert "3 messages went to it in 9 frames" in explained.stdout
+
+    (status,) = json.loads(lab.on("a", "tbverbs", "status", "--json").stdout)["macs"]
+    assert (status["state"], status["netdev"]["name"]) == ("up", "thunderbolt0")
+    assert (status["rdma"]["name"], status["rdma"]["gid_index"]) == ("tbvmac0", 1)
+    assert status["rx_frames"] == counters(lab)["rx_frames"]
+    shown = lab.on("a", "tbverbs", "status").stdout
+    assert "Mac on cable" in shown and "carries nothing" not in shown
+    assert "mac 0-" in lab.on("a", "tbverbs", "watch", "--count", 1, "--interval", 0.1).stdout
+    assert "No problem found" in lab.on("a", "tbverbs", "doctor").stdout
+
+
+def test_without_the_ip_link_qps_fail_and_doctor_says_why(lab, peer):
+    job = flowing(lab)
+    lab.on("a", "ip", "link", "set", "thunderbolt0", "down")
+    assert "ended with WR_FLUSH_ERR" in job.wait(check=False).stdout
+    assert "mac-netdev-down" in findings(lab)
+    lab.on("a", "rmmod", "thunderbolt_net")
+    assert "mac-no-netdev" in findings(lab)
+
+    lab.on("b", "ip", "link", "set", "thunderbolt0", "down")
+    lab.sh("a", "modprobe thunderbolt_net; ip link set thunderbolt0 up")
+    assert "mac-no-login" in findings(lab)
+    lab.on("b", "ip", "link", "set", "thunderbolt0", "up")
+    lab.wait_until(lambda: "mac-no-address" in findings(lab), "the login")
+    peer.stop()
+    lab.wait_for_links()
+    ping_pong(lab, 64, 10)
+
+
+def test_unloading_under_traffic(lab, peer):
+    job = flowing(lab)
+    lab.on("a", "rmmod", MODULE)
+    assert "FAILED" in job.wait(check=False).stdout
+    peer.stop()
+    wait_until_no_page_is_pinned(lab)
+    lab.on("a", "modprobe", MODULE)
+    lab.wait_for_links()
+    ping_pong(lab, 64, 10)
+
+
+def test_the_device_comes_back_when_soft_roce_takes_it_along(lab):
+    with logging(lab, "a", "tbvmac0: registered again"):
+        lab.sh("a", "modprobe rdma_rxe; rmmod rdma_rxe")
+    ping_pong(lab, 64, 10)
+
+
+def test_either_key_serves_and_only_apple_is_a_mac(lab):
+    def devices():
+        return lab.on("a", "ls", "/sys/class/infiniband").stdout.split()
+
+    def become(*parameters):
+        lab.on("b", "rmmod", "mac_stand_in")
+        lab.wait_until(lambda: devices() == ["tbv0"], "the Mac to go")
+        lab.on("b", mac.BECOME, *parameters)
+
+    become("vendor=Linux")
+    lab.wait_until(lambda: not lab.sh("a", mac.PORT_ACTIVE, check=False).returncode, "its service")
+    assert not lab.on("a", "cat", mac.COUNTERS).stdout
+
+    become("named_key=1")
+    offered = "grep -qx rdma /sys/bus/thunderbolt/devices/*/key"
+    lab.wait_until(lambda: not lab.sh("b", offered, check=False).returncode, "the same key")
+    lab.wait_for_links()
+    ping_pong(lab, 64, 10)
+
+
+@UNPLUGS
+def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, peer):
+    assert run(lab, "every-qp").split() == ["0x900"] * 4
+    job = flowing(lab)
+    traffic.run(lab, "--events --sizes 64,100000", "ac")
+    assert job.running
+
+
+@UNPLUGS
+def test_replug_under_traffic(lab):
+    for _ in range(2):
+        serving = lab.serve("b", "mac-peer")
+        job = flowing(lab)
+        lab.cable("a-b", "--unplug")
+        assert "FAILED" in job.wait(30, check=False).stdout
+        serving.stop()
+        lab.cable("a-b", "--plug")
+        lab.wait_for_links()
+    ping_pong(lab, 4096, 10)
+    wait_until_no_page_is_pinned(lab)
