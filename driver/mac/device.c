@@ -32,8 +32,9 @@ static void mac_fail_users(struct tbv_adapter *adapter)
 	struct tbv_lane *lane;
 
 	tbv_for_each_lane(lane, tbv_mac_of(adapter)) {
-		guard(spinlock_irq)(&lane->lock);
+		spin_lock_irq(&lane->lock);
 		tbv_mac_abort(&lane->engine);
+		spin_unlock_irq(&lane->lock);
 	}
 	flush_workqueue(tbv_events_queue);
 }

@@ -176,8 +176,9 @@ void tbv_lane_disconnect(struct tbv_lane *lane)
 	guard(mutex)(&tbv_link_mutex);
 	lane->wanted_hop = 0;
 	/* Those frames would reach the Mac's next QP, and only a stop takes them back. */
-	scoped_guard(spinlock_irq, &lane->lock)
-		lane->restart |= lane->engine.in_ring;
+	spin_lock_irq(&lane->lock);
+	lane->restart |= lane->engine.in_ring > 0;
+	spin_unlock_irq(&lane->lock);
 	if (lane->restart)
 		tbv_lanes_wake(lane->mac);
 }

@@ -71,9 +71,10 @@ static unsigned int reap_sent(struct tbv_lane *lane, bool by_timer)
 	unsigned int count;
 
 	for (count = 0; poll_ring(lane->tx, DMA_TO_DEVICE); count++) {
-		guard(spinlock_irq)(&lane->lock);
+		spin_lock_irq(&lane->lock);
 		lane->engine.counters.tx_rescued += by_timer && !test_bit(TX_MASKED, &lane->flags);
 		tbv_mac_sent(&lane->engine);
+		spin_unlock_irq(&lane->lock);
 	}
 	return count;
 }
@@ -83,11 +84,13 @@ static unsigned int transmit(struct tbv_lane *lane)
 	for (unsigned int count = 0;; count++) {
 		struct tbv_buffer *buffer = &lane->tx_pool.buffers[lane->next_tx];
 		struct tbv_mac_frame frame = { .data = buffer->frame.data };
+		bool filled;
 
-		scoped_guard(spinlock_irq, &lane->lock) {
-			if (!tbv_mac_transmit(&lane->engine, &frame))
-				return count;
-		}
+		spin_lock_irq(&lane->lock);
+		filled = tbv_mac_transmit(&lane->engine, &frame);
+		spin_unlock_irq(&lane->lock);
+		if (!filled)
+			return count;
 		lane->next_tx = (lane->next_tx + 1) % TBV_MAC_TX_DEPTH;
 		buffer->ring.size = frame.length % TBV_FRAME_SIZE;
 		buffer->ring.sof = frame.start;
@@ -106,42 +109,52 @@ static void post_buffer(struct tbv_lane *lane, struct tbv_buffer *buffer)
 	tb_ring_rx_more(lane->rx, &buffer->ring);
 }
 
-/* False if the ring is empty, or its next frame has to wait. */
-static bool receive_one(struct tbv_lane *lane, bool by_timer, u64 now)
+static bool offer(struct tbv_lane *lane, struct tbv_buffer *buffer, bool rescued, u64 now)
 {
-	struct tbv_buffer *buffer = lane->held ?: poll_ring(lane->rx, DMA_FROM_DEVICE);
-	u64 timeout = READ_ONCE(tbv_this_host.peer_timeout_ms) * (u64)NSEC_PER_MSEC;
-	struct tbv_mac_frame frame;
+	struct tbv_mac_frame frame = {
+		.data = buffer->frame.data,
+		.length = buffer->ring.size ?: TBV_FRAME_SIZE,
+		.start = buffer->ring.sof,
+		.end = buffer->ring.eof,
+		.crc_error = buffer->ring.flags & RING_DESC_CRC_ERROR,
+		.overrun = buffer->ring.flags & RING_DESC_BUFFER_OVERRUN,
+	};
+	bool taken;
 
-	scoped_guard(spinlock_irq, &lane->lock) {
-		if (!buffer) {
-			tbv_mac_drained(&lane->engine, now, timeout);
-			return false;
-		}
-		if (!lane->held && by_timer && !test_bit(RX_MASKED, &lane->flags))
-			lane->engine.counters.rx_rescued++;
-		frame = (struct tbv_mac_frame){
-			.data = buffer->frame.data,
-			.length = buffer->ring.size ?: TBV_FRAME_SIZE,
-			.start = buffer->ring.sof,
-			.end = buffer->ring.eof,
-			.crc_error = buffer->ring.flags & RING_DESC_CRC_ERROR,
-			.overrun = buffer->ring.flags & RING_DESC_BUFFER_OVERRUN,
-		};
-		lane->held = tbv_mac_receive(&lane->engine, &frame, now) ? NULL : buffer;
-	}
-	if (!lane->held)
-		post_buffer(lane, buffer);
-	return !lane->held;
+	spin_lock_irq(&lane->lock);
+	lane->engine.counters.rx_rescued += rescued;
+	taken = tbv_mac_receive(&lane->engine, &frame, now);
+	spin_unlock_irq(&lane->lock);
+	return taken;
+}
+
+static void report_drained(struct tbv_lane *lane, u64 now)
+{
+	u64 timeout_ms = READ_ONCE(tbv_this_host.peer_timeout_ms);
+
+	spin_lock_irq(&lane->lock);
+	tbv_mac_drained(&lane->engine, now, timeout_ms * NSEC_PER_MSEC);
+	spin_unlock_irq(&lane->lock);
 }
 
 static unsigned int receive(struct tbv_lane *lane, bool by_timer)
 {
 	u64 now = ktime_get_ns();
-	unsigned int count = 0;
+	unsigned int count;
 
-	while (count < BUDGET && receive_one(lane, by_timer, now))
-		count++;
+	for (count = 0; count < BUDGET; count++) {
+		struct tbv_buffer *buffer = lane->held ?: poll_ring(lane->rx, DMA_FROM_DEVICE);
+		bool rescued = by_timer && !lane->held && !test_bit(RX_MASKED, &lane->flags);
+
+		if (!buffer) {
+			report_drained(lane, now);
+			break;
+		}
+		lane->held = offer(lane, buffer, rescued, now) ? NULL : buffer;
+		if (lane->held)
+			break;
+		post_buffer(lane, buffer);
+	}
 	if (count)
 		tb_ring_notify(lane->rx);
 	return count;
@@ -159,9 +172,9 @@ static void poll_later(struct tbv_lane *lane, bool sooner)
 {
 	u64 longest;
 
-	scoped_guard(spinlock_irq, &lane->lock)
-		longest = tbv_mac_connected(&lane->engine) ? CONNECTED_POLL_NS :
-							     UNCONNECTED_POLL_NS;
+	spin_lock_irq(&lane->lock);
+	longest = tbv_mac_connected(&lane->engine) ? CONNECTED_POLL_NS : UNCONNECTED_POLL_NS;
+	spin_unlock_irq(&lane->lock);
 	lane->poll_interval = sooner ? FIRST_POLL_NS : min(2 * lane->poll_interval, longest);
 	hrtimer_start_range_ns(&lane->timer, lane->poll_interval, lane->poll_interval / 4,
 			       HRTIMER_MODE_REL);
@@ -202,8 +215,9 @@ void tbv_pump_start(struct tbv_lane *lane)
 	for (unsigned int i = 0; i < lane->rx_pool.count; i++)
 		post_buffer(lane, &lane->rx_pool.buffers[i]);
 	tb_ring_notify(lane->rx);
-	scoped_guard(spinlock_irq, &lane->lock)
-		tbv_mac_started(&lane->engine);
+	spin_lock_irq(&lane->lock);
+	tbv_mac_started(&lane->engine);
+	spin_unlock_irq(&lane->lock);
 	enable_work(&lane->pump);
 	tbv_pump_kick(lane);
 }
@@ -217,6 +231,7 @@ void tbv_pump_stop(struct tbv_lane *lane)
 	tbv_ring_stop(lane->rx, &lane->flags, RX_MASKED);
 	lane->held = NULL;
 
-	guard(spinlock_irq)(&lane->lock);
+	spin_lock_irq(&lane->lock);
 	tbv_mac_stopped(&lane->engine);
+	spin_unlock_irq(&lane->lock);
 }

@@ -11,12 +11,13 @@ static void add_lane(struct tbv_mac_status *status, struct tbv_lane *lane)
 	const u64 *counts = (const u64 *)&engine->counters;
 	u64 *sums = (u64 *)&status->counters;
 
-	guard(spinlock_irq)(&lane->lock);
+	spin_lock_irq(&lane->lock);
 	status->qps += tbv_mac_connected(engine);
 	status->sending_qps += !!engine->in_ring;
 	status->parked_qps += engine->waiting;
 	for (size_t i = 0; i < sizeof(engine->counters) / sizeof(u64); i++)
 		sums[i] += counts[i];
+	spin_unlock_irq(&lane->lock);
 }
 
 static void describe_netdev(struct tbv_mac_status *status, struct tbv_adapter *adapter)

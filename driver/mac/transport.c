@@ -14,16 +14,21 @@ static int mac_open(struct tbv_verbs_qp *qp)
 	return 0;
 }
 
+static void set_owner(struct tbv_lane *lane, struct tbv_qp *qp)
+{
+	spin_lock_irq(&lane->lock);
+	lane->engine.qp = qp;
+	spin_unlock_irq(&lane->lock);
+}
+
 static void mac_publish(struct tbv_verbs_qp *qp)
 {
-	guard(spinlock_irq)(&qp->lane->lock);
-	qp->lane->engine.qp = &qp->engine;
+	set_owner(qp->lane, &qp->engine);
 }
 
 static void mac_close(struct tbv_verbs_qp *qp)
 {
-	scoped_guard(spinlock_irq, &qp->lane->lock)
-		qp->lane->engine.qp = NULL;
+	set_owner(qp->lane, NULL);
 	/* A frame that was waiting for this QP must not wait for the next. */
 	tbv_pump_kick(qp->lane);
 	tbv_lane_put(qp->lane);

@@ -149,7 +149,7 @@ void tbv_verbs_port_changed(void)
 {
 	struct tbv_verbs_device *device;
 
-	guard(spinlock)(&port_lock);
+	spin_lock(&port_lock);
 	list_for_each_entry(device, &followed, followed) {
 		if (!ib_device_try_get(&device->ib))
 			continue;
@@ -157,21 +157,24 @@ void tbv_verbs_port_changed(void)
 		announce_state(device);
 		ib_device_put(&device->ib);
 	}
+	spin_unlock(&port_lock);
 }
 
 void tbv_port_follow(struct ib_device *device)
 {
 	/* The state may have changed since the core cached it during registration. */
 	to_verbs_device(device)->announced = IB_PORT_NOP;
-	scoped_guard(spinlock, &port_lock)
-		list_add_tail(&to_verbs_device(device)->followed, &followed);
+	spin_lock(&port_lock);
+	list_add_tail(&to_verbs_device(device)->followed, &followed);
+	spin_unlock(&port_lock);
 	tbv_verbs_port_changed();
 }
 
 void tbv_port_unfollow(struct ib_device *device)
 {
-	guard(spinlock)(&port_lock);
+	spin_lock(&port_lock);
 	list_del(&to_verbs_device(device)->followed);
+	spin_unlock(&port_lock);
 }
 
 /* A netdev that is leaving is no longer any adapter's, so every netdev's events count. */

@@ -76,9 +76,8 @@ def ping_pong(lab, size, count):
 
 
 def mac_ring(lab):
-    """The model's view of a's ring to the Mac: the last, since thunderbolt-net came first."""
-    rings = lab.cable("a-b", "--stats")["controllers"]["a"]["tx_rings"]
-    return [ring for ring in rings if ring["enabled"]][-1]
+    """The model's view of the first QP's ring, which follows the control ring and IP's."""
+    return lab.cable("a-b", "--stats")["controllers"]["a"]["tx_rings"][2]
 
 
 @pytest.fixture
@@ -168,10 +167,6 @@ def test_the_rings_stay_up_between_qps(lab, peer):
 
 
 def test_lost_interrupts_strand_nothing_on_an_idle_link(lab, peer):
-    job = paused(lab, "late-there", 100, 1)
-    wait_for(lab, "sending_qps", 1)
-    go_on(job)
-
     before = counters(lab)
     job = paused(lab, "stream", 6 * FRAME, 2, 20)
     lab.cable("a-b", "--from", "a", "--lose-irq", "1/1")

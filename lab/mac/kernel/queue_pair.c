@@ -67,8 +67,9 @@ static void frame_done(struct tb_ring *ring, struct ring_frame *frame, bool canc
 	if (ring->is_tx || cancelled) {
 		free_buffer(buffer);
 	} else {
-		guard(spinlock)(&qp->lock);
+		spin_lock(&qp->lock);
 		list_add_tail(&frame->list, &qp->arrived);
+		spin_unlock(&qp->lock);
 	}
 	wake_up(&qp->changed);
 }
@@ -167,10 +168,11 @@ static struct buffer *take_arrival(struct queue_pair *qp)
 {
 	struct buffer *buffer;
 
-	guard(spinlock)(&qp->lock);
+	spin_lock(&qp->lock);
 	buffer = list_first_entry_or_null(&qp->arrived, struct buffer, frame.list);
 	if (buffer)
 		list_del(&buffer->frame.list);
+	spin_unlock(&qp->lock);
 	return buffer;
 }
 
