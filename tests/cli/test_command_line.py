@@ -97,12 +97,12 @@ def test_completion(words, offers):
 
 
 def test_the_manual_has_every_counter_field_and_parameter():
-    counters = re.findall(r'\bX\((\w+), "', source("engine/counters.h", "driver/verbs/*.h"))
+    counters = re.findall(r'\bX\((\w+), "', source("engine/**/counters.h", "driver/verbs/*.h"))
     fields = re.findall(r'\(writer, "(\w+)", ', source("driver/report/describe.c"))
     parameters = re.findall(r"MODULE_PARM_DESC\((\w+)", source("driver/main.c"))
     assert counters and fields and parameters
-    documented = set(re.findall(r"`(\w+)`", source("docs/counters.md")))
-    documented |= {name.removeprefix("rail_") for name in documented} | {"peer", "cable"}
+    documented = set(re.findall(r"`(\w+)`", source("docs/counters.md", "docs/mac.md")))
+    documented |= {name.removeprefix("rail_") for name in documented} | {"peer", "cable", "mac"}
     assert {*counters, *fields, *parameters} - documented == set()
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from link_support import MODULE, logging, on_both_kernels, set_parameter
+from link_support import MODULE, logging, on_both_kernels, reload_module, set_parameter, suspend
 from tbvlab import mac, traffic
 from tbvlab.peers import Counters
 from verbs_support import wait_until_no_page_is_pinned
@@ -249,6 +249,20 @@ def test_unloading_under_traffic(lab, peer):
     ping_pong(lab, 64, 10)
 
 
+def test_without_credits_the_mac_drops_what_it_has_no_receive_for(lab, peer):
+    def dropped():
+        return lab.cable("a-b", "--stats")["directions"]["a->b"]["no_buffer"]
+
+    reload_module(lab, "a", "mac_tx_credits=0")
+    lab.wait_for_links()
+    before = dropped()
+    job = paused(lab, "late-there", 100, 3)
+    wait_for(lab, "verbs_tx_messages", 3)
+    assert dropped() == before + 3
+    job.stop()
+    reload_module(lab, "a")
+
+
 def test_the_device_comes_back_when_soft_roce_takes_it_along(lab):
     with logging(lab, "a", "tbvmac0: registered again"):
         lab.sh("a", "modprobe rdma_rxe; rmmod rdma_rxe")
@@ -295,3 +309,20 @@ def test_replug_under_traffic(lab):
         lab.wait_for_links()
     ping_pong(lab, 4096, 10)
     wait_until_no_page_is_pinned(lab)
+
+
+@pytest.mark.slow
+@on_both_kernels
+@pytest.mark.parametrize(
+    "event",
+    [lambda lab: lab.reboot("b"), lambda lab: suspend(lab, "a", 1)],
+    ids=["mac-resets", "host-sleeps"],
+)
+def test_qps_fail_and_new_ones_work_after(lab, event):
+    serving = lab.serve("b", "mac-peer")
+    job = flowing(lab)
+    event(lab)
+    assert "FAILED" in job.wait(30, check=False).stdout
+    serving.stop()
+    lab.wait_for_links()
+    ping_pong(lab, 4096, 10)

@@ -15,17 +15,12 @@ from link_support import (
     peer_timeout,
     reload_module,
     surviving,
+    suspend,
     under_traffic,
     wait_for_rails,
 )
 
 CONTROLLERS = "/sys/bus/pci/drivers/thunderbolt"
-# The kernel's own test mode suspends every device, waits, and resumes with no wake-up source.
-SUSPEND = """
-echo {seconds} >/sys/module/suspend/parameters/pm_test_delay
-echo platform >/sys/power/pm_test
-echo freeze >/sys/power/state
-"""
 
 
 def replug(lab):
@@ -84,10 +79,6 @@ def test_a_peer_resets_with_no_warning(lab):
         lab.reboot("a")
         client = stream.failure("client", PEER_TIMEOUT_SECONDS)
         assert (client["status"], client["event"]) == ("RETRY_EXC_ERR", "QP_FATAL")
-
-
-def suspend(lab, host, seconds):
-    lab.sh(host, SUSPEND.format(seconds=seconds))
 
 
 @on_both_kernels
