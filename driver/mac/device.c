@@ -9,8 +9,7 @@ static struct net_device *mac_netdev(struct tbv_adapter *adapter)
 	const struct device *cable = &tbv_mac_of(adapter)->xd->dev;
 	struct net_device *netdev;
 
-	for_each_netdev_rcu(&init_net, netdev)
-	{
+	for_each_netdev_rcu(&init_net, netdev) {
 		if (netdev->dev.parent && netdev->dev.parent->parent == cable)
 			return netdev;
 	}

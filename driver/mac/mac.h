@@ -13,7 +13,7 @@ struct tbv_mac_status {
 	u64 found_at_us; /* since boot; its counters start there */
 	bool netdev_up;
 	bool logged_in;
-	int error; /* of the last attempt to make the device or start a lane, as a negative errno, or 0 */
+	int error; /* of the last attempt to make the device or start a lane, or 0 */
 	u32 max_qps;
 	u32 qps;
 	u32 sending_qps; /* with frames in their ring */

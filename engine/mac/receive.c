@@ -95,7 +95,7 @@ static u64 *place(struct tbv_mac_lane *lane, const struct tbv_mac_frame *frame)
 	return &lane->counters.rx_data_frames;
 }
 
-/* A new lane gives no credit before RTR, and holding frames until then makes an old one the same. */
+/* A new lane gives no credit before RTR. Holding frames until then makes an old one the same. */
 static bool claim_recv(struct tbv_qp *qp)
 {
 	struct tbv_arrival *arrival = &qp->arrival;

@@ -84,8 +84,9 @@ size_t qp_receive(int qp, uint8_t *buffer, size_t size)
 		err(1, "cannot post a receive of %zu frames", frames);
 	for (size_t i = 1; i <= frames; i++) {
 		size_t length = read_frame(qp, &frame);
+		bool ends = frame.end == END_OF_MESSAGE, last = i == frames;
 
-		if ((frame.end == END_OF_MESSAGE) != (i == frames) || length > size - filled)
+		if (ends != last || length > size - filled)
 			errx(1, "a message does not fit its receive of %zu frames", frames);
 		memcpy(buffer + filled, frame.data, length);
 		filled += length;

@@ -164,7 +164,7 @@ static ssize_t send_frame(struct file *file, const char __user *from, size_t siz
 	return enqueue(qp->tx, buffer) ?: size;
 }
 
-static struct buffer *take_arrival(struct queue_pair *qp)
+static bool take_arrival(struct queue_pair *qp, struct buffer **taken)
 {
 	struct buffer *buffer;
 
@@ -173,6 +173,7 @@ static struct buffer *take_arrival(struct queue_pair *qp)
 	if (buffer)
 		list_del(&buffer->frame.list);
 	spin_unlock(&qp->lock);
+	*taken = buffer;
 	return buffer;
 }
 
@@ -186,7 +187,7 @@ static ssize_t receive_frame(struct file *file, char __user *to, size_t size, lo
 
 	if (size < sizeof(*wanted))
 		return -EINVAL;
-	if (wait_event_interruptible(qp->changed, (buffer = take_arrival(qp))))
+	if (wait_event_interruptible(qp->changed, take_arrival(qp, &buffer)))
 		return -ERESTARTSYS;
 	length = buffer->frame.size ?: MAC_FRAME_SIZE;
 	faulted = put_user((u8)buffer->frame.sof, &wanted->start) ||
@@ -258,7 +259,7 @@ static int destroy(struct inode *inode, struct file *file)
 	}
 	tb_ring_stop(qp->tx);
 	tb_ring_stop(qp->rx);
-	while ((buffer = take_arrival(qp)))
+	while (take_arrival(qp, &buffer))
 		free_buffer(buffer);
 	free_queue_pair(qp);
 	return 0;

@@ -65,8 +65,11 @@ void channel_connect(struct channel *channel)
 
 	tcp_receive(channel->orders, text, sizeof(text));
 	theirs.number = strtoul(text + NUMBER_AT, NULL, 16);
-	for (size_t i = 0; i < sizeof(theirs.gid); i++)
-		CHECK_EQUAL(sscanf(text + GID_AT + 2 * i, "%2hhx", &theirs.gid.raw[i]), 1);
+	for (size_t i = 0; i < sizeof(theirs.gid); i++) {
+		int fields = sscanf(text + GID_AT + 2 * i, "%2hhx", &theirs.gid.raw[i]);
+
+		CHECK_EQUAL(fields, 1);
+	}
 	channel->partner = theirs.number;
 	qp_aim(&attr, &ours, &theirs);
 	qp_move(channel->qp, &attr, IBV_QPS_RTR);
