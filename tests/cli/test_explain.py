@@ -68,6 +68,13 @@ def test_each_set_of_snapshots_covers_its_own_time(tbverbs, stored, names):
         assert "arrived" not in out
 
 
+def test_snapshots_taken_apart_do_not_hide_lost_frames(tbverbs, stored):
+    add(peer(stored["b-after"]), rx_frames=2, rx_probes=2)
+    add(peer(stored["b-after"])["rails"][0], rail_rx_frames=2)
+    done = tbverbs("explain", *map(stored.get, FOUR))
+    assert "The cable lost 12 frames.\n  That is 2 frames too many" in done.stdout
+
+
 def test_more_links_at_one_end_are_noted_only_if_the_sums_differ(findings, stored):
     a, b = stored["a-after"], stored["b-after"]
     assert peer(b)["binds"] > peer(a)["binds"]
