@@ -65,7 +65,11 @@ def test_only_the_compat_header_knows_of_pci():
 def test_the_module_builds_for_arm64_with_16_kib_pages(system):
     fill = functools.partial(root.bootstrap, "making the arm64 root (once)", ARM64_OPTIONS)
     arm64 = system(cache.folder("arm64", " ".join(ARM64_OPTIONS), 2048, fill))
+    # Debian's arm64 kernel is built without the thunderbolt driver, so x86-64 lends its exports.
+    symbols = next(root.base().glob("usr/src/linux-headers-6.*/Module.symvers")).read_text()
+    (arm64.share / "exports").write_text("".join(re.findall(r".*/thunderbolt\t.*\n", symbols)))
     built = arm64.sh("""
+        export KBUILD_EXTRA_SYMBOLS=$PWD/exports
         headers=$(echo /usr/src/linux-headers-*-arm64-16k)
         grep -qx CONFIG_ARM64_16K_PAGES=y $headers/.config
         cp -r source /module

@@ -42,9 +42,8 @@ def test_install_builds_a_signed_module_and_removal_leaves_nothing(system, debs,
     machine.sh(install)
     assert "DKMS" in machine.sh(f"modinfo -k {KERNEL} -F signer thunderbolt_ibverbs").stdout
     assert "warning:" not in machine.sh("cat /var/lib/dkms/*/[0-9]*/*/*/log/make.log").stdout
-    machine.sh(
-        "tbverbs --version; tbv-identity --help; udevadm verify 70-thunderbolt-ibverbs.rules"
-    )
+    machine.sh("tbverbs --version; tbv-identity --help")
+    machine.sh("udevadm verify $(find /usr -path '*/lib/udev/rules.d/*-ibverbs.rules' | grep .)")
     assert left_behind(machine)
 
     machine.sh(remove)
