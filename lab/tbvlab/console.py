@@ -7,7 +7,7 @@ from . import paths
 
 PANIC = "Kernel panic - not syncing"
 WARNING = re.compile(
-    r"WARNING:|\bBUG\b|\bOops\b|\bKASAN:|\bUBSAN:|Call Trace:|general protection fault|"
+    r"WARNING:|\bBUG\b|\bOops\b|\bKASAN:|\bUBSAN:|Call Trace:|general protection fault[,:]|"
     r"INFO: task .* blocked|INFO: trying to register|rcu: INFO:|waiting for \S+ to become free|"
     + PANIC
 )

@@ -5,7 +5,7 @@ import re
 
 from client_support import counted
 
-from tbvlab import Lab
+from tbvlab import Lab, LabError
 
 PROGRAMS = [
     f"ib_{operation}_{measure}"
@@ -15,6 +15,17 @@ PROGRAMS = [
 ITERATIONS = {"lat": 120, "bw": 400}
 ATOMIC_BYTES = 8
 MESSAGE_BYTES = {"lat": 1024, "bw": 8192}
+NO_LISTENER = "RDMA_CM_EVENT_REJECTED; error: 8."
+
+
+def client_output(lab: Lab, command: list[object], rdma_cm: bool) -> str:
+    """With -R the server starts a second listener as the client connects, and can be late."""
+    try:
+        return lab.pair(command, rdma_cm=rdma_cm)[1].stdout
+    except LabError as error:
+        if NO_LISTENER not in str(error):
+            raise
+    return lab.pair(command, rdma_cm=rdma_cm)[1].stdout
 
 
 def run_perftest(lab: Lab, program: str, *, rdma_cm: bool, lossy: bool) -> None:
@@ -27,10 +38,10 @@ def run_perftest(lab: Lab, program: str, *, rdma_cm: bool, lossy: bool) -> None:
         command += ["-s", size]
 
     with counted(lab, lossy) as added:
-        _, client = lab.pair(command, rdma_cm=rdma_cm)
+        output = client_output(lab, command, rdma_cm)
 
-    assert re.search(rf"^ {size} +{iterations} +\S", client.stdout, re.MULTILINE), client.stdout
-    assert re.search(rf"rdma_cm QPs\s+: {'ON' if rdma_cm else 'OFF'}", client.stdout)
+    assert re.search(rf"^ {size} +{iterations} +\S", output, re.MULTILINE), output
+    assert re.search(rf"rdma_cm QPs\s+: {'ON' if rdma_cm else 'OFF'}", output)
     assert added["a"]["verbs_rx_messages"] >= iterations
     payload = iterations * size
     if operation == "read":

@@ -114,6 +114,11 @@ def test_a_kernel_warning_is_noticed(lab):
     assert "staged warning" in kernel_warnings(consoles, ["another warning"])[0]
 
 
+def test_a_program_that_crashes_is_no_kernel_warning():
+    assert not console.first_warning("traps: program[488] general protection fault ip:7ff9 sp:7fff")
+    assert console.first_warning("general protection fault, maybe for address 0x8: 0000 [#1]")
+
+
 def test_a_missing_tool_is_named(tmp_path):
     (tmp_path / "setpriv").symlink_to(shutil.which("setpriv"))
     done = run("up", "--no-driver", env={**os.environ, "PATH": str(tmp_path)})
