@@ -18,11 +18,20 @@
 /* Long enough for a peer that hears nothing to send a probe. */
 #define LISTEN_SECONDS 2
 
-/* Rails stay up when the far host unloads the module. */
+/* Rails stay up when the far host unloads the module, or loads one that this host cannot use. */
 static bool has_rails(struct json_object *snapshot, struct json_object *peer)
 {
-	return !is_loopback(peer) && sum_of_cables(snapshot, peer, "advertised") &&
-	       sum_of_cables(snapshot, peer, "rails_running");
+	struct json_object *cables = member(snapshot, "cables");
+
+	for (size_t i = 0; i < length(cables) && !is_loopback(peer); i++) {
+		struct json_object *cable = item(cables, i);
+
+		if (text_is(cable, "host_id", text(peer, "host_id")) &&
+		    text_is(cable, "problem", "none") && number(cable, "advertised") &&
+		    number(cable, "rails_running"))
+			return true;
+	}
+	return false;
 }
 
 /* Loss and silence show only under traffic, so it makes some between two snapshots. */
