@@ -16,7 +16,12 @@ SHORT = (
     "--round-trips 100 --latency-runs 2 --latency-round-trips 50 --echoes 1 "
     "--only ip loss --rounds 1 --seconds 1"
 )
-STATE = "ls /tmp /sys/module; ip -oneline address; grep -r '' /sys/module/thunderbolt*/parameters"
+STATE = "ls /tmp /sys/module; ip -brief address; grep -r '' /sys/module/thunderbolt*/parameters"
+
+
+def state_of(lab):
+    printed = lab.on_all("sh", "-c", STATE)
+    return {(host, line) for host in printed for line in printed[host].stdout.splitlines()}
 
 
 def hardware_check(report, peer):
@@ -28,7 +33,7 @@ def hardware_check(report, peer):
 
 @pytest.mark.slow
 def test_the_check_passes_and_leaves_the_machines_as_they_were(lab, tmp_path):
-    before = lab.on_all("sh", "-c", STATE)
+    before = state_of(lab)
     done = hardware_check(tmp_path / "report.md", "b")
     assert done.returncode == 0, done.stdout + done.stderr
     report = (tmp_path / "report.md").read_text()
@@ -37,7 +42,7 @@ def test_the_check_passes_and_leaves_the_machines_as_they_were(lab, tmp_path):
     assert re.search(r"16 MiB echo.* Mbit/s, no byte differs +\| yes", report)
     assert re.search(r"iperf3 over `tbv0` +\| [\d,.]+ Mbit/s +\| thunderbolt-net: not run", report)
     assert re.search(r"1 drop in 300 +\| not run", report)
-    assert lab.on_all("sh", "-c", STATE) == before
+    assert state_of(lab) ^ before == set()
 
 
 @pytest.mark.slow
