@@ -55,7 +55,7 @@ struct tbv_batch {
 	struct tbv_rail *rail; /* sending: post the frames here, in order */
 	struct tbv_frame *frames[TBV_BATCH_FRAMES];
 	unsigned int frame_count;
-	struct list_head datagrams; /* delivering: whole datagrams, now the caller's */
+	struct list_head datagrams; /* delivering: whole ones, the caller's at once */
 	unsigned int copy_count;
 	/* The last copy may be continued, with no new look at its key. */
 	u32 run_offset; /* in the scatter list */

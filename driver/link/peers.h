@@ -69,6 +69,13 @@ struct tbv_conversation {
 	bool polled;
 };
 
+/* Whole datagrams on their way up. Several contexts deliver, so one passes them on, in order. */
+struct tbv_inbox {
+	struct napi_struct napi;
+	struct list_head datagrams; /* under the peer's lock, like batches */
+	unsigned int batches; /* that added to them */
+};
+
 struct tbv_link {
 	spinlock_t lock; /* the peer's lock: covers peer and the next three */
 	struct tbv_pace pace;
@@ -77,6 +84,7 @@ struct tbv_link {
 	struct hrtimer timer;
 	struct irq_work deferred_kick;
 	struct tbv_context context;
+	struct tbv_inbox inbox;
 	unsigned int channel_count; /* those with pools; only grows */
 	struct tbv_channel channels[TBV_MAX_RAILS];
 

@@ -10,8 +10,35 @@
 /* What one poll delivers before it lets the send side have a turn. */
 #define MAX_BATCHES 4
 
+/* Delivery waits for a full inbox, so a peer cannot outrun the network stack. */
+#define INBOX_BATCHES 16
+
 /* The contexts outlive the real netdev, and a user's settings for that one do not apply to them. */
 static struct net_device *napi_device;
+
+static int poll_inbox(struct napi_struct *napi, int budget)
+{
+	struct tbv_link *link = container_of(napi, struct tbv_link, inbox.napi);
+	LIST_HEAD(datagrams);
+
+	spin_lock_irq(&link->lock);
+	list_splice_init(&link->inbox.datagrams, &datagrams);
+	link->inbox.batches = 0;
+	spin_unlock_irq(&link->lock);
+
+	tbv_net_receive(&link->peer, napi, &datagrams);
+	napi_complete_done(napi, 0);
+	return 0;
+}
+
+static void add_to_inbox(struct tbv_inbox *inbox, struct list_head *datagrams)
+{
+	if (list_empty(datagrams))
+		return;
+	list_splice_tail_init(datagrams, &inbox->datagrams);
+	inbox->batches++;
+	napi_schedule(&inbox->napi);
+}
 
 /* True if more may be ready. */
 static bool deliver(struct tbv_context *context, u64 *now) __must_hold(&context->link->lock)
@@ -20,8 +47,11 @@ static bool deliver(struct tbv_context *context, u64 *now) __must_hold(&context-
 	struct tbv_link *link = context->link;
 
 	for (unsigned int round = 0; round < MAX_BATCHES; round++) {
+		if (link->inbox.batches == INBOX_BATCHES)
+			break;
 		if (!tbv_peer_deliver(&link->peer, batch, *now))
 			return false;
+		add_to_inbox(&link->inbox, &batch->datagrams);
 		spin_unlock_irq(&link->lock);
 		if (batch->copy_count >= TBV_BATCH_FRAMES)
 			tbv_poll_wake_helpers(link);
@@ -30,11 +60,6 @@ static bool deliver(struct tbv_context *context, u64 *now) __must_hold(&context-
 			*now = ktime_get_ns();
 		spin_lock_irq(&link->lock);
 		tbv_peer_delivered(&link->peer, batch);
-		if (list_empty(&batch->datagrams))
-			continue;
-		spin_unlock_irq(&link->lock);
-		tbv_net_receive(&link->peer, &context->napi, &batch->datagrams);
-		spin_lock_irq(&link->lock);
 	}
 	return true;
 }
@@ -174,6 +199,9 @@ void tbv_poll_add_link(struct tbv_link *link)
 {
 	init_irq_work(&link->deferred_kick, run_deferred_kick);
 	add_context(&link->context, link, poll_link);
+	INIT_LIST_HEAD(&link->inbox.datagrams);
+	netif_napi_add(napi_device, &link->inbox.napi, poll_inbox);
+	napi_enable(&link->inbox.napi);
 }
 
 void tbv_poll_add_channel(struct tbv_link *link, struct tbv_channel *channel)
@@ -195,6 +223,8 @@ void tbv_poll_stop(struct tbv_link *link)
 	napi_disable(&link->context.napi);
 	tbv_for_each_channel(channel, link)
 		napi_disable(&channel->context.napi);
+	/* Last, so that it has passed on all that the others delivered. */
+	napi_disable(&link->inbox.napi);
 }
 
 void tbv_poll_remove_link(struct tbv_link *link)
@@ -203,6 +233,7 @@ void tbv_poll_remove_link(struct tbv_link *link)
 
 	irq_work_sync(&link->deferred_kick);
 	__netif_napi_del(&link->context.napi);
+	__netif_napi_del(&link->inbox.napi);
 	tbv_for_each_channel(channel, link)
 		__netif_napi_del(&channel->context.napi);
 }

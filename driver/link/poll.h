@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The NAPI contexts that do a peer's work: one for each rail, and one for its timer. */
+/* The NAPI contexts that do a peer's work: one for each rail, its timer and its inbox. */
 #ifndef TBV_POLL_H
 #define TBV_POLL_H
 

@@ -21,7 +21,7 @@ void tbv_net_set_carrier(bool up);
  */
 bool tbv_net_send(const u8 *mac, enum tbv_datagram_kind kind, struct sk_buff *skb);
 
-/* Passes on and empties batch->datagrams. In that NAPI's poll, no lock held. */
+/* Passes on and consumes a list of datagrams. In that NAPI's poll, no lock held. */
 void tbv_net_receive(struct tbv_peer *peer, struct napi_struct *napi, struct list_head *datagrams);
 
 #endif

@@ -144,5 +144,4 @@ void tbv_net_receive(struct tbv_peer *peer, struct napi_struct *napi, struct lis
 			kfree_skb(skb);
 		}
 	}
-	INIT_LIST_HEAD(datagrams);
 }

@@ -4,6 +4,8 @@
 import json
 import re
 
+import pytest
+
 from tbverbs_support import NOBODY, problems, report, tbverbs
 from tbvlab import traffic
 from verbs_support import counting
@@ -53,6 +55,13 @@ def test_ping_checks_data_through_loss_with_nothing_started_on_the_peer(lab):
     assert result["bytes_compared"] == added["b"]["echo_rx_bytes"] == added["a"]["echo_rx_bytes"]
     assert added.total("cable_corrupted") > 0
     assert result["bits_per_s"] > 0 and result["latency"]["min_ns"] > 0
+
+
+@pytest.mark.lab(cpus=2)
+def test_datagrams_keep_their_order_when_two_cpus_deliver(lab):
+    for _ in range(4):
+        result = json.loads(tbverbs(lab, "a", "--json ping b", check=False).stdout)
+        assert (result["corrupt"], result["received"]) == (0, result["sent"])
 
 
 def test_ping_finds_its_peer_or_says_why_not(lab):
