@@ -28,7 +28,9 @@ cd /sys/kernel/debug
 echo scan >kmemleak; sleep 6; echo scan >kmemleak
 cat kmemleak
 """
-WARN_BLOCK = re.compile(r"-\[ cut here \]-.*?-\[ end trace ", re.DOTALL)
+WARN_BLOCK = re.compile(
+    r"-\[ cut here \]-.*?-\[ end trace |WARNING: possible circular locking.*?</TASK>", re.DOTALL
+)
 
 
 class SharedLab:

@@ -114,6 +114,12 @@ def test_a_kernel_warning_is_noticed(lab):
     assert "staged warning" in kernel_warnings(consoles, ["another warning"])[0]
 
 
+def test_a_lock_cycle_is_allowed_only_by_name():
+    consoles = {"a": "WARNING: possible circular locking\n&one->lock\nCall Trace:\n</TASK>\n"}
+    assert kernel_warnings(consoles, ["other->lock"])
+    assert not kernel_warnings(consoles, ["one->lock"])
+
+
 def test_a_program_that_crashes_is_no_kernel_warning():
     assert not console.first_warning("traps: program[488] general protection fault ip:7ff9 sp:7fff")
     assert console.first_warning("general protection fault, maybe for address 0x8: 0000 [#1]")

@@ -11,10 +11,14 @@ from tbvlab import mac, traffic
 from tbvlab.peers import Counters
 from verbs_support import wait_until_no_page_is_pinned
 
-pytestmark = pytest.mark.lab(mac="b", controller="intel")
+# When thunderbolt-net stops, lockdep can find a cycle that lies wholly in the stock drivers.
+STOCK_CYCLE = rf"(?s)\A(?!.*\[{MODULE}\]).*net->connection_lock"
+pytestmark = [
+    pytest.mark.lab(mac="b", controller="intel"),
+    pytest.mark.allow_warning(STOCK_CYCLE),
+]
 
-# As in test_topology.py: after an unplug, lockdep blames the stock drivers for stopping IP.
-UNPLUGS = pytest.mark.lab(cables="a-b,a-c", controller="amd")
+SECOND_PORT = pytest.mark.lab(cables="a-b,a-c", controller="amd")
 
 FRAME = 4096
 MAX_MESSAGE = 4095 * FRAME
@@ -225,14 +229,16 @@ def test_without_the_ip_link_qps_fail_and_doctor_says_why(lab, peer):
     lab.on("a", "ip", "link", "set", "thunderbolt0", "down")
     assert "ended with WR_FLUSH_ERR" in job.wait(check=False).stdout
     assert "mac-netdev-down" in findings(lab)
-    lab.on("a", "rmmod", "thunderbolt_net")
-    assert "mac-no-netdev" in findings(lab)
 
     lab.on("b", "ip", "link", "set", "thunderbolt0", "down")
-    lab.sh("a", "modprobe thunderbolt_net; ip link set thunderbolt0 up")
+    lab.sh("a", "ip address flush thunderbolt0; ip link set thunderbolt0 up")
     assert "mac-no-login" in findings(lab)
     lab.on("b", "ip", "link", "set", "thunderbolt0", "up")
     lab.wait_until(lambda: "mac-no-address" in findings(lab), "the login")
+
+    lab.on("a", "rmmod", "thunderbolt_net")
+    assert "mac-no-netdev" in findings(lab)
+    lab.on("a", "modprobe", "thunderbolt_net")
     peer.stop()
     lab.wait_for_links()
     ping_pong(lab, 64, 10)
@@ -289,7 +295,7 @@ def test_either_key_serves_and_only_apple_is_a_mac(lab):
     ping_pong(lab, 64, 10)
 
 
-@UNPLUGS
+@SECOND_PORT
 def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, peer):
     assert run(lab, "every-qp").split() == ["0x900"] * 4
     job = flowing(lab)
@@ -297,7 +303,7 @@ def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, peer):
     assert job.running
 
 
-@UNPLUGS
+@SECOND_PORT
 def test_replug_under_traffic(lab):
     for _ in range(2):
         serving = lab.serve("b", "mac-peer")

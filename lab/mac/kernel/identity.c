@@ -84,11 +84,13 @@ static struct tb_service_driver rdma_driver = {
 	.id_table = rdma_ids,
 };
 
+/* In place, since removing a property leaks its text. */
 static int become_apple(struct tb_property_dir *root)
 {
+	struct tb_property *text = tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_TEXT);
+
 	tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_VALUE)->value.immediate = APPLE_VENDOR;
-	tb_property_remove(tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_TEXT));
-	return tb_property_add_text(root, "vendorid", vendor);
+	return strscpy_pad(text->value.text, vendor, text->length * sizeof(u32)) < 0 ? -E2BIG : 0;
 }
 
 /* Registering a directory also tells the far end to read the vendor again. */
