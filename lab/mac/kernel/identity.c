@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes a lab guest look like a Mac to the far end of its cable. */
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include "identity.h"
 
@@ -84,13 +85,21 @@ static struct tb_service_driver rdma_driver = {
 	.id_table = rdma_ids,
 };
 
-/* In place, since removing a property leaks its text. */
+/* Swaps the text itself, since removing a property can leak it. */
 static int become_apple(struct tb_property_dir *root)
 {
-	struct tb_property *text = tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_TEXT);
+	struct tb_property *name = tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_TEXT);
+	size_t size = round_up(strlen(vendor) + 1, sizeof(u32));
+	char *text = kzalloc(size, GFP_KERNEL);
 
+	if (!text)
+		return -ENOMEM;
+	strscpy(text, vendor, size);
+	swap(name->value.text, text);
+	name->length = size / sizeof(u32);
+	kfree(text);
 	tb_property_find(root, "vendorid", TB_PROPERTY_TYPE_VALUE)->value.immediate = APPLE_VENDOR;
-	return strscpy_pad(text->value.text, vendor, text->length * sizeof(u32)) < 0 ? -E2BIG : 0;
+	return 0;
 }
 
 /* Registering a directory also tells the far end to read the vendor again. */
