@@ -81,10 +81,10 @@ static void put_balance(struct json_object *account, struct json_object *sender,
 {
 	long long gap = number(sender, "tx_frames") - number(receiver, "rx_frames");
 	long long cancelled = smaller(number(sender, "tx_cancelled"), at_least_zero(gap));
+	long long missing = vanished(receiver);
 	/* A cancelled frame may also show as missing. Snapshots taken apart can shrink the gap. */
-	long long doubtful = smaller(number(sender, "tx_cancelled"), vanished(receiver));
-	long long surplus = at_least_zero(vanished(receiver) + cancelled - gap);
-	long long lost = vanished(receiver) - smaller(doubtful, surplus);
+	long long doubtful = smaller(number(sender, "tx_cancelled"), missing);
+	long long lost = missing - smaller(doubtful, at_least_zero(missing + cancelled - gap));
 
 	put_number(account, "cancelled", cancelled);
 	put_number(account, "lost", lost);

@@ -135,7 +135,7 @@ static int set_paths(struct tbv_lane *lane, bool enabled)
 
 int tbv_lane_start(struct tbv_lane *lane, u16 out_hop)
 {
-	int err = tbv_lane_alloc(lane) ?: take_hops(lane->mac->xd, tbv_lane_in_hop(lane), out_hop);
+	int err = take_hops(lane->mac->xd, tbv_lane_in_hop(lane), out_hop);
 
 	if (err)
 		return err;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The transport of UC queue pairs to a Mac. */
-#include "driver/verbs/qp.h"
 #include "driver/verbs/request.h"
+#include "driver/verbs/send.h"
 #include "lanes.h"
 #include "pump.h"
 
@@ -80,11 +80,6 @@ static bool mac_reset(struct tbv_verbs_qp *qp)
 	return true;
 }
 
-static struct tbv_send *mac_next_slot(struct tbv_verbs_qp *qp)
-{
-	return tbv_qp_next_send(&qp->engine);
-}
-
 /* A frame cannot be empty. A send with a bad SGE fails in its turn, as on any device. */
 static bool mac_carries(const struct tbv_request *request, const struct tbv_send *slot)
 {
@@ -109,7 +104,7 @@ const struct tbv_transport tbv_mac_transport = {
 	.move = mac_move,
 	.fail = mac_fail,
 	.reset = mac_reset,
-	.next_slot = mac_next_slot,
+	.next_slot = tbv_send_next_slot,
 	.carries = mac_carries,
 	.post = mac_post,
 };

@@ -3,6 +3,7 @@
 #include "ah.h"
 #include "caps.h"
 #include "qp_table.h"
+#include "send.h"
 
 static atomic_t wide_uc_qps;
 
@@ -102,11 +103,6 @@ static bool connected_reset(struct tbv_verbs_qp *qp)
 	return tbv_qp_reset(&qp->engine);
 }
 
-static struct tbv_send *connected_next_slot(struct tbv_verbs_qp *qp)
-{
-	return tbv_qp_next_send(&qp->engine);
-}
-
 static void connected_post(struct tbv_verbs_qp *qp, const struct tbv_request *request,
 			   struct tbv_send *slot, u64 now)
 {
@@ -126,6 +122,6 @@ const struct tbv_transport tbv_connected_transport = {
 	.move = connected_move,
 	.fail = connected_fail,
 	.reset = connected_reset,
-	.next_slot = connected_next_slot,
+	.next_slot = tbv_send_next_slot,
 	.post = connected_post,
 };

@@ -35,6 +35,11 @@ void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
 	}
 }
 
+struct tbv_send *tbv_send_next_slot(struct tbv_verbs_qp *qp)
+{
+	return tbv_qp_next_send(&qp->engine);
+}
+
 int tbv_send_doorbell(struct tbv_verbs_qp *qp)
 {
 	const struct tbv_transport *transport = qp->transport;

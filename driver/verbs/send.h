@@ -5,6 +5,9 @@
 
 #include "qp.h"
 
+/* The next_slot of a transport whose requests wait in the engine's send queue. */
+struct tbv_send *tbv_send_next_slot(struct tbv_verbs_qp *qp);
+
 /*
  * Takes what a program has added to its queue. The QP is in RTS or a later state. -EOPNOTSUPP: a
  * request that the transport cannot carry was skipped, with all that followed it.

@@ -226,6 +226,7 @@ class Lab:
     def wait_for_links(self, timeout: float = DEFAULT_TIMEOUT) -> None:
         """Wait until every cable that is plugged in is up at both ends."""
         with contextlib.suppress(Timeout):
+            # Every host is asked each time, because asking also raises its end of a Mac's link.
             self.wait_until(
                 lambda: not any([*map(self._missing_links, self.hosts)]), "links", timeout
             )

@@ -2,7 +2,6 @@
 """The command line of lab/lab."""
 
 import argparse
-import dataclasses
 import errno
 import json
 import os
@@ -23,10 +22,8 @@ STATUS_ON_FAILED = 125
 
 def _up(args: argparse.Namespace) -> None:
     sets = tuple(args.package_sets)
-    shape = Shape(
-        args.cables, args.controller, args.kernel, args.cpus, args.memory, args.driver, sets
-    )
-    Lab.up(dataclasses.replace(shape, mac=args.mac)).detach()
+    fields = (args.cables, args.controller, args.kernel, args.cpus, args.memory, args.driver, sets)
+    Lab.up(Shape(*fields, mac=args.mac)).detach()
     steps.say("the links are up")
 
 

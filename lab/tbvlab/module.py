@@ -47,9 +47,11 @@ def _make(kernel: Kernel, tree: Path, title: str, options: list[str]) -> list[st
     return [line for line in lines if re.search("(warning|error):", line, re.IGNORECASE)]
 
 
-def _own_warnings(lines: list[str]) -> list[str]:
-    """The kernel's headers have warnings of their own. An error there, though, blinds sparse."""
-    return [line for line in lines if not re.match(r"/usr/src/\S+ warning:", line)]
+def _make_strictly(kernel: Kernel, tree: Path, title: str, name: str) -> None:
+    lines = _make(kernel, tree, title, STRICT)
+    # The kernel's headers have warnings of their own. An error there, though, blinds sparse.
+    if warnings := [line for line in lines if not re.match(r"/usr/src/\S+ warning:", line)]:
+        raise LabError("\n".join([f"{name} has warnings on {kernel.release}:", *warnings]))
 
 
 def _index(kernel: Kernel, installed: Path) -> None:
@@ -96,8 +98,7 @@ def build_other(kernel: Kernel, folder: Path, name: str) -> Path:
     tree = paths.BUILD / "lab" / kernel.name / name
     with steps.exclusive(tree):
         _link_sources(tree, sorted(folder.iterdir()), folder)
-        if warnings := _own_warnings(_make(kernel, tree, f"building {name}", STRICT)):
-            raise LabError("\n".join([f"{name} has warnings on {kernel.release}:", *warnings]))
+        _make_strictly(kernel, tree, f"building {name}", name)
     return tree / f"{name}.ko"
 
 
@@ -106,6 +107,4 @@ def check(kernel: Kernel) -> None:
     tree = paths.BUILD / "lab" / kernel.name / "checked"
     with steps.exclusive(tree):
         _link_sources(tree, _sources(), paths.CHECKOUT)
-        lines = _make(kernel, tree, "checking the module", STRICT)
-    if warnings := _own_warnings(lines):
-        raise LabError("\n".join([f"the module has warnings on {kernel.release}:", *warnings]))
+        _make_strictly(kernel, tree, "checking the module", "the module")
