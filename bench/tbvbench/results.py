@@ -12,7 +12,7 @@ from tbvlab import LabError
 from . import output, rows
 from .contenders import OURS
 from .rows import Check
-from .tools import MEGABITS, MICROSECONDS, Reading
+from .tools import MEGABITS, MICROSECONDS, Reading, Untimed
 from .trials import Setting, Trial
 
 
@@ -120,6 +120,14 @@ def add_options(parser: argparse.ArgumentParser, exchanges: int) -> None:
         group.add_argument(flag, type=output.positive, default=default, metavar="N", help=text)
 
 
+def _read(trial: Trial, setting: Setting) -> Reading:
+    try:
+        return trial.run(setting)
+    except Untimed as error:
+        output.say(f"  {trial}: {error}; once more")
+        return trial.run(setting)
+
+
 def measure(setting: Setting, names: list[str], rounds: int) -> Results:
     results = Results(names)
     trials = [trial for trial in rows.trials(names) if trial.possible(setting)]
@@ -128,7 +136,7 @@ def measure(setting: Setting, names: list[str], rounds: int) -> Results:
         for trial in trials:
             start = time.monotonic()
             try:
-                reading = trial.run(setting)
+                reading = _read(trial, setting)
                 results.readings[trial].append(reading)
                 shown = ", ".join(f"{output.number(v)} {unit}" for unit, v in reading.items())
             except LabError as error:

@@ -2,6 +2,7 @@
 """Runs perftest and iperf3, and reads their figures."""
 
 import json
+import math
 import re
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ MIN_DEPTH, MAX_DEPTH = 2, 128
 Reading = dict[str, float]
 
 
+class Untimed(LabError):
+    """perftest takes its clock for 0 MHz when it is interrupted while measuring that clock."""
+
+
 class Device(NamedTuple):
     """An RDMA device, as the options that select it on each host."""
 
@@ -32,22 +37,28 @@ class Device(NamedTuple):
 
 
 def _columns(printed: str, wanted: int) -> list[float]:
-    found = re.search(r"^ *#bytes.*\n((?:[ \t]+[\d.]+)+)", printed, re.MULTILINE)
+    found = re.search(r"^ *#bytes.*\n((?:[ \t]+(?:[\d.]+|inf))+)", printed, re.MULTILINE)
     columns = [float(word) for word in found[1].split()] if found else []
     if len(columns) < wanted or not columns[1]:
         raise LabError(f"perftest reported no completed message:\n{printed[-1000:]}")
     return columns[:wanted]
 
 
+def _timed(figure: float) -> float:
+    if not 0 < figure < math.inf:
+        raise Untimed("perftest completed its messages but could not time them")
+    return figure
+
+
 def parse_latency(printed: str) -> Reading:
     _size, _count, _least, _most, typical = _columns(printed, 5)
-    return {MICROSECONDS: typical}
+    return {MICROSECONDS: _timed(typical)}
 
 
 def parse_bandwidth(printed: str) -> Reading:
     size, _count, _peak, mebibytes, millions = _columns(printed, 5)
     # It prints hundredths of a MiB and whole messages. Take the finer of the two.
-    messages = millions * 1e6 if size < MEBIBYTE / 100 else mebibytes * MEBIBYTE / size
+    messages = _timed(millions * 1e6 if size < MEBIBYTE / 100 else mebibytes * MEBIBYTE / size)
     return {MEGABITS: messages * size * 8 / 1e6, MESSAGES: messages}
 
 

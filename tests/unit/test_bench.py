@@ -2,13 +2,14 @@
 """The gate and the benchmark read their programs rightly, and can fail."""
 
 import json
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
 
 from tbvbench import acceptance, chart, machines, output, pingpong, recovery, rows, tools
 from tbvbench.hosts import Hosts
-from tbvbench.results import Results
+from tbvbench.results import Results, measure
 from tbvlab import LabError, host
 from tbvlab.ledger import Ledger
 
@@ -47,6 +48,34 @@ def test_bandwidth_comes_from_the_finer_column(line, megabits, messages):
 def test_a_run_that_moved_nothing_is_no_reading(printed):
     with pytest.raises(LabError, match="no completed message"):
         tools.parse_bandwidth(printed)
+
+
+@pytest.mark.parametrize(
+    ("parse", "line"),
+    [
+        (tools.parse_latency, " 64   40   inf   inf   inf \t inf \t -nan \t inf \t inf"),
+        (tools.parse_bandwidth, " 1048576   200   0.00   0.00 \t\t 0.000000"),
+    ],
+)
+def test_messages_that_perftest_could_not_time_are_no_reading(parse, line):
+    with pytest.raises(LabError, match="could not time"):
+        parse(perftest(line))
+
+
+@pytest.mark.parametrize(
+    ("lines", "readings", "failures"),
+    [
+        ([" 64 40 inf inf inf", " 64 40 1 9 5"], [{"µs": 5}], 0),
+        ([" 64 40 inf inf inf", " 64 40 inf inf inf", " 64 40 1 9 5"], [], 1),
+        ([" 64 0 0 0 0", " 64 40 1 9 5"], [], 1),
+    ],
+)
+def test_only_an_untimed_run_is_repeated_and_only_once(monkeypatch, lines, readings, failures):
+    printed = map(perftest, lines)
+    trial = Mock(run=lambda _setting: tools.parse_latency(next(printed)))
+    monkeypatch.setattr(rows, "trials", lambda _names: [trial])
+    results = measure(None, [], rounds=1)
+    assert (results.readings[trial], len(results.failures[trial])) == (readings, failures)
 
 
 def test_a_ping_pong_must_be_whole_and_intact():
