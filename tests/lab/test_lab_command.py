@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from net_support import STOCK_MASKED_RING
 from shared_lab import kernel_warnings
 from tbvlab import console, paths, wait_until
 
@@ -118,6 +119,23 @@ def test_a_lock_cycle_is_allowed_only_by_name():
     consoles = {"a": "WARNING: possible circular locking\n&one->lock\nCall Trace:\n</TASK>\n"}
     assert kernel_warnings(consoles, ["other->lock"])
     assert not kernel_warnings(consoles, ["one->lock"])
+
+
+@pytest.mark.parametrize(
+    ("caller", "reported"), [("tbnet_tear_down", False), ("tbv_ring_stop", True)]
+)
+def test_a_masked_ring_is_allowed_only_to_thunderbolt_net(caller, reported):
+    lines = [
+        "--[ cut here ]--",
+        "thunderbolt 0000:00:02.0: interrupt for RX ring 2 is already disabled",
+        "WARNING: CPU: 0 PID: 150 at drivers/thunderbolt/nhi.c:146",
+        " ? tbnet_tear_down+0x10/0x760",
+        " tb_ring_stop+0x2f0/0x7a0",
+        f" {caller}+0x41f/0x760",
+        "--[ end trace 0 ]--",
+    ]
+    consoles = {"a": "".join(f"[   53.183651] {line}\n" for line in lines)}
+    assert bool(kernel_warnings(consoles, [STOCK_MASKED_RING])) == reported
 
 
 def test_a_program_that_crashes_is_no_kernel_warning():

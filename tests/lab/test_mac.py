@@ -7,15 +7,14 @@ import signal
 import pytest
 
 from link_support import MODULE, logging, on_both_kernels, reload_module, set_parameter, suspend
+from net_support import STOCK_CYCLE, STOCK_MASKED_RING
 from tbvlab import mac, traffic
 from tbvlab.peers import Counters
 from verbs_support import wait_until_no_page_is_pinned
 
-# When thunderbolt-net stops, lockdep can find a cycle that lies wholly in the stock drivers.
-STOCK_CYCLE = rf"(?s)\A(?!.*\[{MODULE}\]).*net->connection_lock"
 pytestmark = [
     pytest.mark.lab(mac="b", controller="intel"),
-    pytest.mark.allow_warning(STOCK_CYCLE),
+    pytest.mark.allow_warning(STOCK_CYCLE, STOCK_MASKED_RING),
 ]
 
 SECOND_PORT = pytest.mark.lab(cables="a-b,a-c", controller="amd")

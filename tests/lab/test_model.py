@@ -5,34 +5,11 @@ import json
 
 import pytest
 
+from net_support import ADDRESSES, NETDEV, connect, load_thunderbolt_net, pings
 from tbvlab import wait_until
 
-ADDRESSES = {"a": "10.9.0.1", "b": "10.9.0.2"}
 FATES = ("delivered", "dropped", "no_path", "no_buffer", "lost_at_unplug")
 NET_THROTTLE_NS = 128_000
-NETDEV = "/sys/class/net/thunderbolt0"
-LOAD_NET = f"""
-echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
-modprobe thunderbolt_net
-until [ -e {NETDEV} ]; do sleep 0.1; done
-"""
-
-
-def connect(lab):
-    """With fixed neighbours and no IPv6, the link carries only what a test sends."""
-    lab.on_all("sh", "-ec", LOAD_NET)
-    for host, address in ADDRESSES.items():
-        lab.on(host, "ip", "address", "replace", f"{address}/24", "dev", "thunderbolt0")
-        lab.on(host, "ip", "link", "set", "thunderbolt0", "mtu", 65522, "up")
-    lab.on_all("sh", "-c", f"until grep -q 1 {NETDEV}/carrier; do sleep 0.1; done")
-    for host, peer in ("ab", "ba"):
-        mac = lab.on(peer, "cat", f"{NETDEV}/address").stdout.strip()
-        lab.sh(host, f"ip neighbour replace {ADDRESSES[peer]} lladdr {mac} dev thunderbolt0")
-    wait_until(lambda: pings(lab, seconds=5), "a reply to ping")
-
-
-def pings(lab, seconds):
-    return lab.on("a", "ping", "-c1", f"-W{seconds}", ADDRESSES["b"], check=False).returncode == 0
 
 
 def net_count(lab, host, name):
@@ -123,6 +100,7 @@ def check_replugs(lab):
 
 @pytest.mark.lab(driver=False, kernel="stable")
 def test_stable_kernel_on_an_amd_controller(lab):
+    load_thunderbolt_net(lab)
     connect(lab)
     check_rings(lab, 3)
     check_seeded_faults(lab)
@@ -134,6 +112,7 @@ def test_stable_kernel_on_an_amd_controller(lab):
 
 @pytest.mark.lab(driver=False, kernel="backports", controller="intel")
 def test_backports_kernel_on_an_intel_controller(lab):
+    load_thunderbolt_net(lab)
     connect(lab)
     check_rings(lab, 12)
     check_seeded_faults(lab)

@@ -18,21 +18,20 @@ from link_support import (
     surviving,
     wait_for_rails,
 )
+from net_support import STOCK_CYCLE, connect, load_thunderbolt_net
 from tbvlab import traffic
 from tbvlab.traffic import FIELD_FAULTS
 
 TWO_CABLES = pytest.mark.lab(cables="a-b,a-b")
 # More CPUs than this would only wait for the host's.
 FOUR_HOSTS = pytest.mark.lab(cables="a-b,b-c,c-d,a-d,a-c,b-d", cpus=1)
-# In a boot that has also seen an unplug or an unbind, lockdep finds a cycle in the stock drivers:
-# tb->lock, a ring's work, thunderbolt_net's connection_lock. Another shape gets another boot.
+# lockdep turns itself off at its first report, even an allowed one. Another shape, another boot.
 FRESH_BOOT = pytest.mark.lab(memory=1024)
 IDENTITY = """
 cd /sys/class
 echo net/tbv* infiniband/*
 cat net/tbv0/address infiniband/tbv0/node_guid infiniband/tbv0/ports/1/gids/[01]
 """
-NET_ADDRESSES = {"a": "10.9.0.1", "b": "10.9.0.2"}
 REFUSAL_SECONDS = 5
 
 
@@ -152,32 +151,6 @@ def test_a_lost_host_disturbs_no_other_and_returns_as_itself(lab):
     connect_at_once(lab, ["da", "db", "dc", "ca"])
 
 
-def load_thunderbolt_net(lab):
-    lab.on_all("modprobe", "thunderbolt_net")
-    lab.on_all("sh", "-c", "until [ -e /sys/class/net/thunderbolt0 ]; do sleep 0.1; done")
-
-
-def use_thunderbolt_net(lab):
-    for host, address in NET_ADDRESSES.items():
-        lab.on(host, "ip", "address", "replace", f"{address}/24", "dev", "thunderbolt0")
-        lab.on(host, "ip", "link", "set", "thunderbolt0", "up")
-    ping = ["ping", "-c1", "-W1", NET_ADDRESSES["b"]]
-    lab.wait_until(lambda: not lab.on("a", *ping, check=False).returncode, "thunderbolt-net")
-
-
-@FRESH_BOOT
-def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
-    advice = ("using 1 of 2 ring pairs beside thunderbolt-net", "unload thunderbolt_net")
-    with surviving(lab) as stream:
-        with logging(lab, "a", *advice):
-            load_thunderbolt_net(lab)
-        wait_for_rails(lab, 1)
-        use_thunderbolt_net(lab)
-        stream.flows()
-        lab.on_all("rmmod", "thunderbolt_net")
-        wait_for_rails(lab, 2)
-
-
 @FRESH_BOOT
 def test_the_log_says_when_rails_leaves_thunderbolt_net_no_ring(lab):
     set_parameter(lab, "a", "rails", 2)
@@ -190,11 +163,25 @@ def test_the_log_says_when_rails_leaves_thunderbolt_net_no_ring(lab):
     lab.on_all("rmmod", "thunderbolt_net")
 
 
+@FRESH_BOOT
+@pytest.mark.allow_warning(STOCK_CYCLE)
+def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
+    advice = ("using 1 of 2 ring pairs beside thunderbolt-net", "unload thunderbolt_net")
+    with surviving(lab) as stream:
+        with logging(lab, "a", *advice):
+            load_thunderbolt_net(lab)
+        wait_for_rails(lab, 1)
+        connect(lab)
+        stream.flows()
+        lab.on_all("rmmod", "thunderbolt_net")
+        wait_for_rails(lab, 2)
+
+
 @pytest.mark.slow
 @pytest.mark.lab(controller="intel")
 def test_a_large_controller_has_rings_for_both_drivers(lab):
     load_thunderbolt_net(lab)
-    use_thunderbolt_net(lab)
+    connect(lab)
     wait_for_rails(lab, 4)
     assert len(data_rings(lab, "a", "rx")) == 5
     traffic.run(lab, "--events")
