@@ -7,6 +7,14 @@ from typing import NamedTuple
 
 from . import debug_kernel, root
 
+# Debian's kernels: whether each is a PREEMPT_RT build, and whether it is the newer of its kind.
+DEBIAN = {
+    "stable": (False, False),
+    "backports": (False, True),
+    "stable-rt": (True, False),
+    "rt": (True, True),
+}
+
 
 class Kernel(NamedTuple):
     name: str
@@ -29,7 +37,9 @@ def find(name: str) -> Kernel:
         folder = debug_kernel.folder()
         (modules,) = (folder / "lib/modules").iterdir()
         return Kernel(name, folder / "linux/arch/x86/boot/bzImage", modules, folder / "linux")
-    installed = sorted((root.base() / "usr/lib/modules").iterdir(), key=_version)
-    modules = installed[0] if name == "stable" else installed[-1]
+    realtime, newer = DEBIAN[name]
+    installed = (root.base() / "usr/lib/modules").iterdir()
+    alike = [path for path in installed if ("-rt-" in path.name) == realtime]
+    modules = (max if newer else min)(alike, key=_version)
     image = root.base() / "boot" / f"vmlinuz-{modules.name}"
     return Kernel(name, image, modules, Path("/usr/lib/modules", modules.name, "build"))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .errors import LabError
 
 CONTROLLERS = ("amd", "intel")
-KERNELS = ("stable", "backports", "debug")
+KERNELS = ("stable", "backports", "rt", "stable-rt", "debug")
 MINIMUM_MEMORY = 256
 
 
