@@ -60,6 +60,14 @@ static void read_rdma(const struct rxe_send_wr *wr, struct tbv_request *request)
 	request->remote_key = READ_ONCE(wr->wr.rdma.rkey);
 }
 
+static void read_route(const struct rxe_global_route *grh, struct ib_global_route *route)
+{
+	memcpy(&route->dgid, &grh->dgid, sizeof(route->dgid));
+	route->flow_label = READ_ONCE(grh->flow_label);
+	route->sgid_index = READ_ONCE(grh->sgid_index);
+	route->traffic_class = READ_ONCE(grh->traffic_class);
+}
+
 void tbv_abi_read_send(const void *entry, struct tbv_request *request)
 {
 	const struct rxe_send_wqe *wqe = entry;
@@ -78,6 +86,8 @@ void tbv_abi_read_send(const void *entry, struct tbv_request *request)
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
 		request->ud.ah_number = READ_ONCE(wr->wr.ud.ah_num);
+		if (!request->ud.ah_number)
+			read_route(&wr->wr.ud.av.grh, &request->ud.route);
 		request->ud.qpn = READ_ONCE(wr->wr.ud.remote_qpn);
 		request->ud.qkey = READ_ONCE(wr->wr.ud.remote_qkey);
 		break;

@@ -60,7 +60,7 @@ static int create_send_queues(struct tbv_verbs_qp *qp, struct ib_udata *udata)
 {
 	struct ib_qp_cap *cap = &qp->cap;
 	u32 entries = max(cap->max_send_wr, udata ? MIN_USER_SENDS - 1 : 1);
-	u32 count = qp->datagram ? 1 : roundup_pow_of_two(entries + 1);
+	u32 count = roundup_pow_of_two(entries + 1);
 	u32 tail, size;
 
 	cap->max_send_sge = max(cap->max_send_sge, 1U);

@@ -37,6 +37,7 @@ struct tbv_request {
 		struct {
 			struct ib_ah *ah; /* the kernel's */
 			u32 ah_number; /* a program's */
+			struct ib_global_route route; /* for the number, before rdma-core 38 */
 			u32 qpn;
 			u32 qkey;
 		} ud;
