@@ -4,8 +4,8 @@
 import pytest
 
 from shared_lab import SharedLab, kernel_warnings
-from tbvlab import LabError, Shape
-from tbvlab.shape import KERNELS
+from tbvlab import LabError, Shape, released
+from tbvlab.shape import IOMMUS, KERNELS
 
 CONSOLE_TAIL = 6000
 
@@ -18,21 +18,29 @@ NEXT_SHAPE = pytest.StashKey[Shape]()
 def pytest_addoption(parser):
     parser.addoption("--kernel", choices=KERNELS, help="leaves out tests that name another kernel")
     parser.addoption("--cpus", type=int, default=1, help="for tests that name no number")
+    parser.addoption("--iommu", choices=IOMMUS, default="off", help="for tests that name none")
+    parser.addoption("--rate", default="", help="bit/s of each ring, for tests that name none")
+    parser.addoption("--released", default="", metavar="a,b", help="hosts that run the release")
 
 
 def shape_of(item):
     if item is None or "lab" not in getattr(item, "fixturenames", ()):
         return None
-    fields = {"kernel": item.config.option.kernel or "stable", "cpus": item.config.option.cpus}
+    option = item.config.option
+    fields = {name: getattr(option, name) for name in ("cpus", "iommu", "rate")}
+    fields.update(
+        kernel=option.kernel or "stable", released=option.released.replace(",", " ").split()
+    )
     for marker in reversed(list(item.iter_markers("lab"))):
         fields.update(marker.kwargs)
-    fields["package_sets"] = tuple(fields.get("package_sets", ()))
+    for name in ("package_sets", "released"):
+        fields[name] = tuple(fields.get(name, ()))
     return Shape(**fields)
 
 
 def pytest_collection_modifyitems(config, items):
     """Tests that need no shared lab come first; the rest are grouped by the lab they need."""
-    kernels = [config.option.kernel] if config.option.kernel else ["stable", "backports"]
+    kernels = [config.option.kernel] if config.option.kernel else ["stable", "backports", "rt"]
     groups = {None: []}
     for item in items:
         groups.setdefault(shape_of(item), []).append(item)
@@ -110,7 +118,10 @@ def tidy(shared, item):
 @pytest.fixture
 def lab(request):
     """A tbvlab.Lab of the shape that the test's `lab` markers give, with its links up."""
-    shared = boot(request.config, shape_of(request.node))
+    shape = shape_of(request.node)
+    if shape.released and not released.available():
+        pytest.skip("this copy has no history to build the release from")
+    shared = boot(request.config, shape)
     yield shared.lab
     reusable, problems = (False, []) if FAILED in request.node.stash else tidy(shared, request.node)
     if not reusable:

@@ -20,6 +20,12 @@ BOOT_TIMEOUT = 300.0
 MODEL_TIMEOUT = 30.0
 DEBUG_SLOWDOWN = 4
 TCP_LISTEN = "0A"
+# The kernel's own test mode suspends every device, waits, and resumes with no wake-up source.
+SUSPEND = """
+echo {seconds} >/sys/module/suspend/parameters/pm_test_delay
+echo platform >/sys/power/pm_test
+echo freeze >/sys/power/state
+"""
 
 
 class Lab:
@@ -40,6 +46,8 @@ class Lab:
         lab = cls(shape, launch.start(shape))
         try:
             steps.say(f"booting {', '.join(lab.hosts)} on the {shape.kernel} kernel")
+            for cable in shape.all_cables if shape.rate else []:
+                lab.cable(cable.name, "--clear")
             lab._load_modules(lab.hosts)
             lab.wait_for_links()
         except BaseException:
@@ -147,7 +155,8 @@ class Lab:
 
     def cable(self, name: str, *flags: object) -> dict[str, Any]:
         """Give the model the flags of `lab cable`, and return the cable's settings and counts."""
-        words = [name, *map(str, flags)]
+        usual = ["--rate", self.shape.rate] if self.shape.rate and "--clear" in flags else []
+        words = [name, *usual, *map(str, flags)]
         if any(len(word.split()) != 1 for word in words):
             raise LabError("a cable's name and flags cannot be empty or hold spaces")
         with socket.socket(socket.AF_UNIX) as model:
@@ -187,12 +196,22 @@ class Lab:
         if self.shape.mac in hosts:
             self.on(self.shape.mac, mac.BECOME)
 
-    def reboot(self, host: str) -> None:
-        """Reset a guest with no warning, and return when its links are up."""
+    def reboot(self, host: str, orderly: str = "") -> None:
+        """Reset a guest, and return when its links are up.
+
+        It gets no warning, unless it is to run an orderly "reboot" or "poweroff" first.
+        """
         self.check_host(host)
-        client.Request(Kind.RESET, [host]).finish()
+        shutdown = ["systemctl", orderly] if self.shape.systemd else ["busybox", orderly, "-f"]
+        client.Request(Kind.RESET, [host, *(shutdown if orderly else [])]).finish()
         self._load_modules([host])
         self.wait_for_links()
+
+    def sleep(self, host: str, seconds: int) -> None:
+        """Suspend a guest's programs and devices, and return when they have resumed."""
+        if seconds < 1:
+            raise LabError("a guest sleeps for at least one second")
+        self.sh(host, SUSPEND.format(seconds=seconds), timeout=DEFAULT_TIMEOUT + seconds)
 
     def _mac_link_is_up(self, host: str) -> bool:
         if host == self.shape.mac:

@@ -14,7 +14,7 @@ from . import client, host, kernels, launch, module, paths, programs, root, step
 from .api import Lab
 from .errors import LabError
 from .frames import Kind
-from .shape import CONTROLLERS, KERNELS, Shape
+from .shape import CONTROLLERS, IOMMUS, KERNELS, Shape
 
 # As with env and timeout, this sets a failure of `lab on` itself apart from its command's.
 STATUS_ON_FAILED = 125
@@ -23,7 +23,9 @@ STATUS_ON_FAILED = 125
 def _up(args: argparse.Namespace) -> None:
     sets = tuple(args.package_sets)
     fields = (args.cables, args.controller, args.kernel, args.cpus, args.memory, args.driver, sets)
-    Lab.up(Shape(*fields, mac=args.mac)).detach()
+    released = tuple(args.released)
+    shape = Shape(*fields, mac=args.mac, iommu=args.iommu, released=released, rate=args.rate)
+    Lab.up(shape).detach()
     steps.say("the links are up")
 
 
@@ -90,13 +92,29 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--cpus", default=default.cpus, type=int, help="for each guest")
     up.add_argument("--memory", default=default.memory, type=int, help="MiB for each guest")
     up.add_argument("--mac", default="", metavar="HOST", help="make it a stand-in for a Mac")
+    up.add_argument("--iommu", default=default.iommu, choices=IOMMUS)
+    up.add_argument(
+        "--released",
+        action="append",
+        default=[],
+        metavar="HOST",
+        help="give it the released module",
+    )
+    up.add_argument("--rate", default="", metavar="150M", help="bit/s of each ring")
     up.set_defaults(action=_up)
     for name, (_, _, usage, summary) in VERBATIM.items():
         verbatim = add(name, help=summary, description=summary, usage=f"lab {name} {usage}")
         verbatim.set_defaults(action=lambda _, own=verbatim: own.error("too few arguments"))
-    reboot = add("reboot", help="reset a guest with no warning and wait for its links")
+    reboot = add("reboot", help="reset a guest and wait for its links")
     reboot.add_argument("host")
-    reboot.set_defaults(action=lambda args: Lab.attach().reboot(args.host))
+    reboot.add_argument(
+        "--orderly", action="store_const", const="reboot", default="", help="shut it down first"
+    )
+    reboot.set_defaults(action=lambda args: Lab.attach().reboot(args.host, args.orderly))
+    sleep = add("sleep", help="suspend a guest, and return when it has resumed")
+    sleep.add_argument("host")
+    sleep.add_argument("seconds", type=int)
+    sleep.set_defaults(action=lambda args: Lab.attach().sleep(args.host, args.seconds))
     add("dir", help="print the folder that guests see as /lab").set_defaults(action=_dir)
     add("down", help="end everything that up started").set_defaults(action=lambda _: launch.stop())
     build = add("build", help="build what up would, and boot nothing")

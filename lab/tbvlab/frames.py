@@ -18,7 +18,7 @@ class Kind(enum.IntEnum):
     STDERR = 5
     EXIT = 6  # One byte: the status, as a shell would give it.
     # These are between a client and the supervisor.
-    RESET = 7  # The name of a guest to reset.
+    RESET = 7  # The name of a guest to reset, and perhaps a command that shuts it down first.
     STOP = 8
     FAILED = 9  # A message for the user.
 

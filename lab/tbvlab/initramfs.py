@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the guests boot from. Its /stage is laid over the root.
+"""What the guests boot from. Its /stage is laid over the root, and in some guests /released too.
 
 It holds copies of all that was built, so a later build does not disturb a running lab.
 """
@@ -10,12 +10,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from . import mac, module, paths, programs, root, steps
+from . import mac, module, paths, programs, released, root, steps
 from .kernels import Kernel
 from .shape import Shape, machine_id
 
 # In the order of loading. The debug kernel has them built in.
 BOOT_MODULES = ("netfs", "9pnet", "9pnet_virtio", "9p", "overlay")
+IDENTITY_HELPER = "packaging/tbv-identity"
+STAGED_IDENTITY_HELPER = "usr/local/lib/tbv-identity"  # where guest/modprobe.conf finds it
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -33,7 +35,7 @@ def _add_boot_modules(kernel: Kernel, folder: Path) -> None:
 
 
 def _address(host: str) -> str:
-    helper = ["sh", str(paths.CHECKOUT / "packaging/tbv-identity")]
+    helper = ["sh", str(paths.CHECKOUT / IDENTITY_HELPER)]
     command = root.inside([*helper, "--print-address", machine_id(host)])
     return subprocess.check_output(command, text=True).strip().partition("/")[0]
 
@@ -51,8 +53,15 @@ def _stage(shape: Shape, kernel: Kernel, stage: Path) -> None:
         names.append(f"{mac.ADDRESS} {shape.mac}")
     for program in programs.for_guests():
         _copy(program, stage / "usr/local/bin" / program.name)
+    _copy(paths.CHECKOUT / IDENTITY_HELPER, stage / STAGED_IDENTITY_HELPER)
     _copy(paths.LAB / "guest/modprobe.conf", stage / "etc/modprobe.d/lab.conf")
     (stage / "etc/hosts").write_text("\n".join(names) + "\n")
+
+
+def _stage_release(kernel: Kernel, stage: Path) -> None:
+    shutil.copytree(released.build_module(kernel), stage / "usr/lib/modules" / kernel.release)
+    _copy(released.build_tbverbs(), stage / "usr/local/bin/tbverbs")
+    _copy(released.source() / IDENTITY_HELPER, stage / STAGED_IDENTITY_HELPER)
 
 
 def write(shape: Shape, kernel: Kernel) -> None:
@@ -62,6 +71,8 @@ def write(shape: Shape, kernel: Kernel) -> None:
         _copy(busybox, tree / "bin/busybox")
         _copy(paths.LAB / "guest/init", tree / "init")
         _add_boot_modules(kernel, tree / "modules")
+        if shape.released:
+            _stage_release(kernel, tree / "released")
         _stage(shape, kernel, tree / "stage")
         pack = 'cd "$1" && "$0" find . | "$0" cpio -o -H newc -R 0:0 >"$2"'
         command = ["sh", "-c", pack, str(busybox), name, str(paths.INITRAMFS)]

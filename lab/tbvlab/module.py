@@ -18,11 +18,11 @@ SOURCE_FOLDERS = ("engine", "driver", "include")
 STRICT = ["W=1", "KBUILD_CHECKSRC=2", f"CF=-include {paths.LAB}/sparse.h"]
 
 
-def _sources() -> list[Path]:
-    if not (paths.CHECKOUT / "Kbuild").exists():
-        raise LabError(f"{paths.CHECKOUT} has no Kbuild, so there is no module to build")
-    found = [path for name in SOURCE_FOLDERS for path in (paths.CHECKOUT / name).rglob("*")]
-    return [paths.CHECKOUT / "Kbuild", *sorted(path for path in found if path.is_file())]
+def _sources(top: Path) -> list[Path]:
+    if not (top / "Kbuild").exists():
+        raise LabError(f"{top} has no Kbuild, so there is no module to build")
+    found = [path for name in SOURCE_FOLDERS for path in (top / name).rglob("*")]
+    return [top / "Kbuild", *sorted(path for path in found if path.is_file())]
 
 
 def _link_sources(tree: Path, sources: list[Path], top: Path) -> None:
@@ -73,16 +73,16 @@ def _index(kernel: Kernel, installed: Path) -> None:
     stamp.write_text(entry)
 
 
-def build(kernel: Kernel) -> Path:
+def build(kernel: Kernel, top: Path = paths.CHECKOUT, out: Path = paths.BUILD / "lab") -> Path:
     """Return a folder to lay over the kernel's modules: the module, and an index that has it."""
-    tree = paths.BUILD / "lab" / kernel.name / "module"
+    tree = out / kernel.name / "module"
     installed = tree.parent / "lib/modules" / kernel.release
     stamp = tree.with_suffix(".stamp")
     with steps.exclusive(tree):
-        inputs = repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources())])
+        inputs = repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources(top))])
         if not stamp.exists() or stamp.read_text() != inputs:
             stamp.unlink(missing_ok=True)
-            _link_sources(tree, _sources(), paths.CHECKOUT)
+            _link_sources(tree, _sources(top), top)
             for warning in _make(kernel, tree, "building the module", []):
                 print(warning, file=sys.stderr)
             (installed / "updates").mkdir(parents=True, exist_ok=True)
@@ -106,5 +106,5 @@ def check(kernel: Kernel) -> None:
     """Fail on any warning from sparse or W=1."""
     tree = paths.BUILD / "lab" / kernel.name / "checked"
     with steps.exclusive(tree):
-        _link_sources(tree, _sources(), paths.CHECKOUT)
+        _link_sources(tree, _sources(paths.CHECKOUT), paths.CHECKOUT)
         _make_strictly(kernel, tree, "checking the module", "the module")

@@ -9,13 +9,17 @@ from . import host, paths, root, steps
 GUEST_FOLDERS = ("lab/guest", "lab/mac", "cli", "tests/lab/programs")
 
 
-def _make(folder: str, wrapper: list[str]) -> Path:
-    out = paths.BUILD / "lab" / "programs" / folder.replace("/", "-")
-    make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{paths.CHECKOUT / folder}", f"O={out}"]
+def make(folder: Path, out: Path, wrapper: list[str]) -> Path:
+    command = ["make", "-s", f"-j{os.cpu_count()}", f"-C{folder}", f"O={out}"]
     with steps.exclusive(out):
         out.mkdir(exist_ok=True)
-        steps.run(f"building {folder}", [*wrapper, *make], out.with_suffix(".log"))
+        steps.run(f"building {out.name}", [*wrapper, *command], out.with_suffix(".log"))
     return out
+
+
+def _make(folder: str, wrapper: list[str]) -> Path:
+    out = paths.BUILD / "lab" / "programs" / folder.replace("/", "-")
+    return make(paths.CHECKOUT / folder, out, wrapper)
 
 
 def model() -> Path:

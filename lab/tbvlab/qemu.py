@@ -17,6 +17,15 @@ KERNEL_OPTIONS = [
     # Keeps an oops easy to match with the module's code.
     "nokaslr",
 ]
+# In caching mode the guest announces each mapping, so QEMU can pass it on to the model.
+IOMMU_DEVICE = "intel-iommu,caching-mode=on,intremap=off"
+IOMMU_OPTIONS = {
+    "off": "",
+    # Strict, so that a use after an unmap is a fault at once.
+    "translate": "intel_iommu=on iommu.passthrough=0 iommu.strict=1",
+    "passthrough": "intel_iommu=on iommu.passthrough=1",
+    "bounce": "swiotlb=force",
+}
 
 
 def agent_socket(host: str) -> Path:
@@ -61,25 +70,24 @@ def _share(function: int, tag: str, folder: Path) -> list[str]:
 
 
 def _controllers(shape: Shape, host: str) -> list[str]:
-    words = []
-    for cable in shape.all_cables:
-        if host in cable.ends:
-            path = paths.RUN / f"{cable.name.replace('/', '_')}.{host}.sock"
-            device = {"driver": "vfio-user-pci", "socket": {"type": "unix", "path": str(path)}}
-            words += ["-device", json.dumps(device)]
+    words = ["-device", IOMMU_DEVICE] if shape.iommu in ("translate", "passthrough") else []
+    for cable in shape.first_cables(host):
+        path = paths.RUN / f"{cable.name.replace('/', '_')}.{host}.sock"
+        device = {"driver": "vfio-user-pci", "socket": {"type": "unix", "path": str(path)}}
+        words += ["-device", json.dumps(device)]
     return words
 
 
 def command(shape: Shape, kernel: Kernel, host: str) -> list[str]:
     layers = [root.base(), *map(root.layer, shape.package_sets)]
     identity = f"lab_host={host} lab_machine_id={machine_id(host)} lab_layers={len(layers) - 1}"
-    identity += f" lab_systemd={shape.systemd:d}"
+    identity += f" lab_systemd={shape.systemd:d} lab_released={host in shape.released:d}"
     words = [*_program(), *_accelerator(), "-nodefaults", "-no-user-config", "-nic", "none"]
     words += ["-display", "none", "-smp", str(shape.cpus)]
     words += ["-M", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off"]
     words += ["-object", f"memory-backend-memfd,id=ram,size={shape.memory}M,share=on"]
     words += ["-kernel", str(kernel.image), "-initrd", str(paths.INITRAMFS)]
-    words += ["-append", " ".join([*KERNEL_OPTIONS, identity])]
+    words += ["-append", " ".join([*KERNEL_OPTIONS, IOMMU_OPTIONS[shape.iommu], identity])]
     words += ["-chardev", f"file,id=console,path={_escape(paths.console(host))}"]
     words += ["-serial", "chardev:console"]
     words += ["-qmp", f"unix:{monitor_socket(host)},server=on,wait=off"]

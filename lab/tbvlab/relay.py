@@ -6,12 +6,16 @@ import contextlib
 import itertools
 import json
 import signal
+import time
 from pathlib import Path
+from typing import Any
 
 from . import qemu
 from .frames import HEADER, Kind, pack
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+SHUTDOWN_SECONDS = 120
 
 
 async def read_frame(reader: asyncio.StreamReader) -> tuple[int, int, bytes]:
@@ -27,11 +31,12 @@ async def _connect(path: Path) -> Connection:
         await asyncio.sleep(0.05)
 
 
-async def _ask(monitor: Connection, command: str) -> None:
+async def _ask(monitor: Connection, command: str, **arguments: str) -> Any:
     reader, writer = monitor
-    writer.write(json.dumps({"execute": command}).encode())
-    while not json.loads(await reader.readline()).keys() & {"return", "error"}:
+    writer.write(json.dumps({"execute": command, "arguments": arguments}).encode())
+    while not (answer := json.loads(await reader.readline())).keys() & {"return", "error"}:
         pass
+    return answer.get("return")
 
 
 class Relay:
@@ -77,9 +82,24 @@ class Relay:
             if self._clients.pop(job, None):
                 self._agent.write(pack(Kind.SIGNAL, bytes([signal.SIGKILL]), job))
 
-    async def reset(self) -> None:
+    async def _shut_down(self, monitor: Connection, words: bytes) -> bool:
+        """Run the command, and wait until the kernel resets the machine or turns it off."""
+        await _ask(monitor, "set-action", reboot="shutdown", shutdown="pause")
+        await self._booted.wait()
+        self._agent.write(pack(Kind.RUN, words, next(self._numbers)))
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
+        while (await _ask(monitor, "query-status"))["running"] and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        await _ask(monitor, "set-action", reboot="reset", shutdown="poweroff")
+        return time.monotonic() < deadline
+
+    async def reset(self, shutdown_command: bytes) -> bytes:
+        """Reset the guest, after its shutdown if there is a command. Returns the client's answer."""
         monitor = await _connect(qemu.monitor_socket(self._host))
         await _ask(monitor, "qmp_capabilities")
+        if shutdown_command and not await self._shut_down(monitor, shutdown_command):
+            monitor[1].close()
+            return pack(Kind.FAILED, f"guest {self._host} hangs in its shutdown".encode())
         await _ask(monitor, "stop")
         # The reset may cut a frame in two, so the next boot gets a new connection.
         self._booted.clear()
@@ -89,3 +109,4 @@ class Relay:
         self._listener = asyncio.create_task(self._listen())
         await _ask(monitor, "cont")
         monitor[1].close()
+        return pack(Kind.EXIT, b"\0")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .errors import LabError
 
-CONTROLLERS = ("amd", "intel")
+CONTROLLERS = ("amd", "intel", "intel-2port")
+IOMMUS = ("off", "translate", "passthrough", "bounce")
 KERNELS = ("stable", "backports", "rt", "stable-rt", "debug")
 MINIMUM_MEMORY = 256
 
@@ -30,6 +31,9 @@ class Shape:
     package_sets: tuple[str, ...] = ()
     systemd: bool = False  # Boot it and udev. The `lab` fixture cannot tidy such a guest.
     mac: str = ""  # the host that plays a Mac
+    iommu: str = "off"
+    released: tuple[str, ...] = ()  # the hosts that run the released module and tools
+    rate: str = ""  # of each ring, as the cable's --rate takes it; --clear returns to this
 
     def __post_init__(self) -> None:
         for pair in self.cables.split(","):
@@ -39,6 +43,11 @@ class Shape:
             raise LabError(f"the controller is one of: {', '.join(CONTROLLERS)}")
         if self.kernel not in KERNELS:
             raise LabError(f"the kernel is one of: {', '.join(KERNELS)}")
+        if self.iommu not in IOMMUS:
+            raise LabError(f"the IOMMU is one of: {', '.join(IOMMUS)}")
+        for host in self.released:
+            if host not in self.linux_hosts or not self.driver:
+                raise LabError(f"{host!r} is no host with the module, so it cannot run the release")
         if self.cpus < 1 or self.memory < MINIMUM_MEMORY:
             raise LabError(f"a guest needs at least one CPU and {MINIMUM_MEMORY} MiB of memory")
         if self.mac and sum(self.mac in cable.ends for cable in self.all_cables) != 1:
@@ -68,13 +77,19 @@ class Shape:
     def mac_cable(self) -> Cable | None:
         return next((cable for cable in self.all_cables if self.mac in cable.ends), None)
 
+    def first_cables(self, host: str) -> list[Cable]:
+        """For each of the host's controllers, the cable in its first port."""
+        ports = 2 if self.controller == "intel-2port" else 1
+        return [cable for cable in self.all_cables if host in cable.ends][::ports]
+
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> "Shape":
         fields = json.loads(text)
-        fields["package_sets"] = tuple(fields["package_sets"])
+        for name in ("package_sets", "released"):
+            fields[name] = tuple(fields[name])
         return cls(**fields)
 
 

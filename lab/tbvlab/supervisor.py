@@ -58,8 +58,7 @@ class Supervisor:
             if kind == Kind.RUN:
                 await self._relays[host.decode()].run(words, (reader, writer))
             elif kind == Kind.RESET:
-                await self._relays[host.decode()].reset()
-                writer.write(pack(Kind.EXIT, b"\0"))
+                writer.write(await self._relays[host.decode()].reset(words))
             elif kind == Kind.STOP:
                 self._stop()
                 await reader.read()

@@ -17,12 +17,6 @@ ENDLESS_PORT = 18520
 PEER_TIMEOUT_SECONDS = 10
 SHORT_TIMEOUT_SECONDS = 2
 LATENESS_SECONDS = 2
-# The kernel's own test mode suspends every device, waits, and resumes with no wake-up source.
-SUSPEND = """
-echo {seconds} >/sys/module/suspend/parameters/pm_test_delay
-echo platform >/sys/power/pm_test
-echo freeze >/sys/power/state
-"""
 
 BACKPORTS = pytest.mark.lab(kernel="backports")
 on_both_kernels = pytest.mark.parametrize(
@@ -42,10 +36,6 @@ def reload_module(lab, hosts, *parameters):
     script = f"rmmod {MODULE}; modprobe {MODULE} {' '.join(parameters)}"
     for job in [lab.start(host, "sh", "-ec", script) for host in hosts]:
         job.wait()
-
-
-def suspend(lab, host, seconds):
-    lab.sh(host, SUSPEND.format(seconds=seconds))
 
 
 def peer(lab, host, name):

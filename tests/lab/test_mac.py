@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from link_support import MODULE, logging, on_both_kernels, reload_module, set_parameter, suspend
+from link_support import MODULE, logging, on_both_kernels, reload_module, set_parameter
 from net_support import STOCK_CYCLE, STOCK_MASKED_RING
 from tbvlab import mac, traffic
 from tbvlab.peers import Counters
@@ -320,7 +320,7 @@ def test_replug_under_traffic(lab):
 @on_both_kernels
 @pytest.mark.parametrize(
     "event",
-    [lambda lab: lab.reboot("b"), lambda lab: suspend(lab, "a", 1)],
+    [lambda lab: lab.reboot("b"), lambda lab: lab.sleep("a", 1)],
     ids=["mac-resets", "host-sleeps"],
 )
 def test_qps_fail_and_new_ones_work_after(lab, event):

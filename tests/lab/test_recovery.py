@@ -15,7 +15,6 @@ from link_support import (
     peer_timeout,
     reload_module,
     surviving,
-    suspend,
     under_traffic,
     wait_for_rails,
 )
@@ -88,7 +87,7 @@ def test_a_short_sleep_costs_only_time(lab):
 
     before = ring_starts()
     with surviving(lab):
-        suspend(lab, "b", 1)
+        lab.sleep("b", 1)
         wait_for_rails(lab, 2)
     assert ring_starts() == before + 1
 
@@ -96,7 +95,7 @@ def test_a_short_sleep_costs_only_time(lab):
 def test_a_long_sleep_ends_its_connections(lab):
     sleep = SHORT_TIMEOUT_SECONDS * lab.slowdown + 1
     with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab) as stream:
-        suspend(lab, "a", sleep)
+        lab.sleep("a", sleep)
         assert stream.failure("client", SHORT_TIMEOUT_SECONDS)["status"] == "RETRY_EXC_ERR"
         stream.failure("server", PEER_TIMEOUT_SECONDS)
 
@@ -134,7 +133,6 @@ def test_the_controller_goes_and_returns(lab):
     with surviving(lab):
         address = unbind_controller(lab)
         lab.sh("b", f"echo {address} >{CONTROLLERS}/bind")
-        lab.sh("b", f"echo on >{CONTROLLERS}/{address}/power/control")
         wait_for_rails(lab, 2)
 
 
