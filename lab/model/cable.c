@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <regex.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,17 +9,7 @@
 #define NAME_PATTERN "^([a-z0-9]{1,31})-([a-z0-9]{1,31})(/[0-9]{1,3})?$"
 #define DEFAULT_SEED 1
 
-/* FNV-1a. */
-static uint64_t hash(const char *text)
-{
-	uint64_t value = 0xcbf29ce484222325;
-
-	for (; *text; text++)
-		value = (value ^ (uint8_t)*text) * 0x100000001b3;
-	return value;
-}
-
-static void name_hosts(struct cable *cable)
+static void name_hosts(const struct cable *cable, char hosts[CABLE_ENDS][HOST_NAME_SIZE])
 {
 	regmatch_t parts[1 + CABLE_ENDS];
 	regex_t pattern;
@@ -32,35 +21,15 @@ static void name_hosts(struct cable *cable)
 	for (unsigned int end = 0; end < CABLE_ENDS; end++) {
 		const regmatch_t *host = &parts[1 + end];
 
-		memcpy(cable->ends[end].host, cable->name + host->rm_so, host->rm_eo - host->rm_so);
+		memcpy(hosts[end], cable->name + host->rm_so, host->rm_eo - host->rm_so);
 	}
-	if (!strcmp(cable->ends[0].host, cable->ends[1].host))
+	if (!strcmp(hosts[0], hosts[1]))
 		errx(2, "cable %s must join two different hosts", cable->name);
 }
 
-static void init_end(struct cable *cable, unsigned int end, unsigned int ring_count,
-		     const char *dir)
+struct cable *cable_create(const char *name, const struct controller_kind *kind, const char *dir)
 {
-	struct controller *controller = &cable->ends[end];
-	char name[4 * HOST_NAME_SIZE];
-	char *slash;
-
-	snprintf(name, sizeof(name), "%s.%s", cable->name, controller->host);
-	slash = strchr(name, '/');
-	if (slash)
-		*slash = '_';
-	controller->cable = cable;
-	controller->peer = &cable->ends[!end];
-	faults_seed(&controller->faults, DEFAULT_SEED, end);
-	faults_clear(&controller->faults);
-	pci_reset(&controller->pci);
-	nhi_init(&controller->nhi, ring_count, &controller->faults);
-	router_init(&controller->router, hash(name), ring_count, &cable->link);
-	vfio_listen(&controller->vfio, dir, name);
-}
-
-struct cable *cable_create(const char *name, unsigned int ring_count, const char *dir)
-{
+	char hosts[CABLE_ENDS][HOST_NAME_SIZE] = { 0 };
 	struct cable *cable = calloc(1, sizeof(*cable));
 
 	if (!cable)
@@ -69,9 +38,16 @@ struct cable *cable_create(const char *name, unsigned int ring_count, const char
 	cable->plugged = true;
 	cable->next_speed = SPEED_GEN4;
 	cable->link.speed = SPEED_GEN4;
-	name_hosts(cable);
-	for (unsigned int end = 0; end < CABLE_ENDS; end++)
-		init_end(cable, end, ring_count, dir);
+	name_hosts(cable, hosts);
+	for (unsigned int i = 0; i < CABLE_ENDS; i++) {
+		struct cable_end *end = &cable->ends[i];
+
+		end->cable = cable;
+		end->peer = &cable->ends[!i];
+		controller_attach(end, hosts[i], kind, dir);
+		faults_seed(&end->faults, DEFAULT_SEED, i);
+		faults_clear(&end->faults);
+	}
 	return cable;
 }
 
@@ -82,10 +58,14 @@ struct cable *cable_find(struct cable *cables, const char *name)
 	return cables;
 }
 
+static bool wants_link(const struct cable_end *end)
+{
+	return router_wants_link(&end->controller->router, end->adapter);
+}
+
 void cable_update_link(struct cable *cable)
 {
-	bool up = cable->plugged && router_wants_link(&cable->ends[0].router) &&
-		  router_wants_link(&cable->ends[1].router);
+	bool up = cable->plugged && wants_link(&cable->ends[0]) && wants_link(&cable->ends[1]);
 
 	if (up == cable->link.up)
 		return;
@@ -94,20 +74,8 @@ void cable_update_link(struct cable *cable)
 		cable->link.speed = cable->next_speed;
 	/* Slower links start on one lane, and the drivers bond them. */
 	cable->link.bonded = cable->link.speed == SPEED_GEN4;
-	for (unsigned int end = 0; end < CABLE_ENDS; end++)
-		control_link_changed(&cable->ends[end].control, up);
-}
-
-void cable_run(struct cable *cable)
-{
-	for (unsigned int end = 0; end < CABLE_ENDS; end++)
-		controller_transmit(&cable->ends[end]);
-	for (unsigned int end = 0; end < CABLE_ENDS; end++) {
-		struct controller *controller = &cable->ends[end];
-
-		control_receive(controller);
-		nhi_interrupt(&controller->nhi, controller->vfio.eventfds);
-	}
+	for (struct cable_end *end = cable->ends; end < cable->ends + CABLE_ENDS; end++)
+		control_link_changed(&end->controller->control, end->adapter, up);
 }
 
 const char *cable_speed_name(enum link_speed speed)
@@ -115,25 +83,4 @@ const char *cable_speed_name(enum link_speed speed)
 	if (speed == SPEED_GEN2)
 		return "gen2";
 	return speed == SPEED_GEN3 ? "gen3" : "gen4";
-}
-
-void controller_reset(struct controller *controller)
-{
-	controller->resets++;
-	pci_reset(&controller->pci);
-	nhi_reset(&controller->nhi);
-	router_reset(&controller->router);
-	cable_update_link(controller->cable);
-	control_reset(&controller->control);
-}
-
-/* Data first: a frame must not be overtaken by the packet that takes its path away. */
-void controller_transmit(struct controller *controller)
-{
-	traffic_transmit(controller);
-	if (!ring_posted(&controller->nhi.tx[CONTROL_RING]))
-		return;
-	control_transmit(controller);
-	/* A new path can release a ring that waits for credits. */
-	loop_wake_at_once();
 }

@@ -31,7 +31,9 @@ static void set_faults(struct faults *faults, const struct flags *flags, unsigne
 		faults_seed(faults, values[FLAG_SEED], end);
 	for (unsigned int kind = 0; kind < CHANCE_KINDS; kind++)
 		if (given[kind])
-			faults->chances[kind].one_in = values[kind];
+			faults_chance(faults, kind)->one_in = values[kind];
+	if (given[FLAG_TRUNCATE])
+		faults->truncate_to = values[FLAG_TRUNCATE_TO];
 	if (given[FLAG_DROP_FRAME]) {
 		faults->drop_frame = values[FLAG_DROP_FRAME];
 		faults->min_length = values[FLAG_MIN_LENGTH];
@@ -39,6 +41,13 @@ static void set_faults(struct faults *faults, const struct flags *flags, unsigne
 	}
 	if (given[FLAG_RATE])
 		faults->rate = values[FLAG_RATE];
+}
+
+static void set_controller_faults(struct controller_faults *faults, const struct flags *flags)
+{
+	const uint64_t *values = flags->values;
+	const bool *given = flags->given;
+
 	if (given[FLAG_REFUSE_PATH])
 		faults->refuse_path = true;
 	if (given[FLAG_STALL_TX])
@@ -46,16 +55,25 @@ static void set_faults(struct faults *faults, const struct flags *flags, unsigne
 			values[FLAG_STALL_TX] ? faults->stalled_rings | values[FLAG_STALL_TX] : 0;
 	if (given[FLAG_HANG_ON_RESTART])
 		faults->hang_on_restart = values[FLAG_HANG_ON_RESTART];
+	if (given[FLAG_HANG_ON_TEARDOWN])
+		faults->hang_on_teardown = values[FLAG_HANG_ON_TEARDOWN];
+	if (given[FLAG_RESET_ON_TEARDOWN])
+		faults->reset_on_teardown = values[FLAG_RESET_ON_TEARDOWN];
+	if (given[FLAG_DRAIN_MS])
+		faults->drain_ms = values[FLAG_DRAIN_MS];
 }
 
-static void apply_to_end(struct controller *controller, const struct flags *flags, unsigned int end)
+static void apply_to_end(struct cable *cable, const struct flags *flags, unsigned int end)
 {
-	set_faults(&controller->faults, flags, end);
+	struct controller *controller = cable->ends[end].controller;
+
+	set_faults(&cable->ends[end].faults, flags, end);
+	set_controller_faults(&controller->faults, flags);
 	for (unsigned int ring = 0; ring < controller->nhi.ring_count; ring++) {
 		struct ring *tx = &controller->nhi.tx[ring];
 
-		if (!controller->faults.hang_on_restart)
-			tx->hung = false;
+		tx->hung_by_restart &= controller->faults.hang_on_restart;
+		tx->hung_by_teardown &= controller->faults.hang_on_teardown;
 		/* A wait that a slower rate imposed ends with it. */
 		if (flags->given[FLAG_RATE]) {
 			tx->free_at_ns = 0;
@@ -74,7 +92,7 @@ static void apply(struct cable *cable, const struct flags *flags)
 {
 	for (unsigned int end = 0; end < CABLE_ENDS; end++)
 		if (!flags->given[FLAG_FROM] || flags->values[FLAG_FROM] == end)
-			apply_to_end(&cable->ends[end], flags, end);
+			apply_to_end(cable, flags, end);
 	if (flags->given[FLAG_SPEED])
 		cable->next_speed = flags->values[FLAG_SPEED];
 	if (flags->given[FLAG_UNPLUG])
@@ -115,7 +133,7 @@ static void execute(FILE *out, char *line)
 		report_text(out, "help", flags_help());
 	} else {
 		/* What the guests have already sent belongs to the old settings. */
-		cable_run(cable);
+		controller_run_all();
 		apply(cable, &flags);
 		report_cable(out, cable);
 	}

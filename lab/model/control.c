@@ -71,16 +71,24 @@ static struct frame encode(const struct packet *packet, uint32_t *wire)
 void control_reset(struct control *control)
 {
 	control->count = 0;
-	control->unplug_event = false;
-	control->plug_event = false;
+	control->unplug_events = 0;
+	control->plug_events = 0;
 }
 
 /* Events are state, not queued packets, so no run of replugs can overflow and lose the last. */
-void control_link_changed(struct control *control, bool up)
+void control_link_changed(struct control *control, unsigned int adapter, bool up)
 {
-	control->plug_event = up;
-	if (!up)
-		control->unplug_event = true;
+	if (up) {
+		control->plug_events |= BIT(adapter);
+	} else {
+		control->plug_events &= ~BIT(adapter);
+		control->unplug_events |= BIT(adapter);
+	}
+}
+
+bool control_has_event(const struct control *control)
+{
+	return control->unplug_events || control->plug_events;
 }
 
 static void enqueue(struct controller *controller, const struct packet *packet)
@@ -116,6 +124,23 @@ static bool refuses(struct controller *controller, const struct config_range *ra
 	return true;
 }
 
+static void read_router(struct controller *controller, const struct config_range *range,
+			uint32_t *data)
+{
+	router_read(&controller->router, range, data);
+	if (range->space == SPACE_PATH)
+		teardown_mark_pending(controller, range, data);
+}
+
+static void write_router(struct controller *controller, const struct config_range *range,
+			 const uint32_t *data)
+{
+	if (range->space == SPACE_PATH)
+		teardown_note_write(controller, range, data);
+	router_write(&controller->router, range, data);
+	controller_update_links(controller);
+}
+
 /* Turns a read or a write of this router into its reply. */
 static void access_router(struct controller *controller, struct packet *packet)
 {
@@ -127,59 +152,64 @@ static void access_router(struct controller *controller, struct packet *packet)
 		.length = bits(address, 18, 13),
 		.offset = bits(address, 12, 0),
 	};
+	unsigned int host = router_host_adapter(&controller->router);
 	bool is_write = packet->type == PACKET_WRITE;
 
 	if (range.space == SPACE_ROUTER)
 		packet->words[WORD_ADDRESS] = (address & ~ADDRESS_ADAPTER_MASK) |
-					      ADAPTER_HOST << ADDRESS_ADAPTER_SHIFT;
+					      host << ADDRESS_ADAPTER_SHIFT;
 	if (!router_has_range(&controller->router, &range) ||
 	    WORD_DATA + range.length >= CONTROL_MAX_WORDS ||
 	    packet->length != WORD_DATA + (is_write ? range.length : 0)) {
 		make_error(packet, ERROR_BAD_ADDRESS);
 	} else if (!is_write) {
-		router_read(&controller->router, &range, data);
+		read_router(controller, &range, data);
 		packet->length += range.length;
 	} else if (refuses(controller, &range, data)) {
 		make_error(packet, ERROR_NOT_CONNECTED);
 	} else {
-		router_write(&controller->router, &range, data);
+		write_router(controller, &range, data);
 		packet->length = WORD_DATA;
-		cable_update_link(controller->cable);
 	}
 }
 
-static bool reaches_peer(const struct controller *controller, const struct packet *packet)
+/* The cable end by which a packet reaches another host, or NULL. */
+static struct cable_end *find_exit(const struct controller *controller, const struct packet *packet)
 {
-	return controller->cable->link.up && has_route(packet, ADAPTER_LANE_0);
+	struct cable_end *end = controller_end_at(controller, packet->words[WORD_ROUTE_LOW]);
+
+	return end && end->cable->link.up && has_route(packet, end->adapter) ? end : NULL;
 }
 
 static void answer(struct controller *controller, struct packet *packet)
 {
 	if (has_route(packet, 0))
 		access_router(controller, packet);
-	else if (reaches_peer(controller, packet))
+	else if (find_exit(controller, packet))
 		make_error(packet, ERROR_BAD_ADDRESS); /* how the driver recognises another host */
 	else
 		make_error(packet, ERROR_NOT_CONNECTED);
 	enqueue(controller, packet);
 }
 
-/* Both ends use the same adapter, so the route is already the one that the peer must see. */
-static void forward(struct controller *controller, const struct packet *packet)
+static void forward(struct controller *controller, struct packet *packet)
 {
 	struct control_counts *counts = &controller->control_counts;
+	struct cable_end *end = find_exit(controller, packet);
 
 	counts->xdomain_sent++;
-	if (!reaches_peer(controller, packet)) {
+	if (!end) {
 		/* An error packet would match any request that the driver is waiting on. */
 		counts->undelivered++;
-	} else if (faults_strike(&controller->faults, CHANCE_DROP_CONTROL)) {
+	} else if (faults_strike(&end->faults.drop_control)) {
 		counts->dropped++;
 	} else {
-		enqueue(controller->peer, packet);
-		if (faults_strike(&controller->faults, CHANCE_REPEAT_CONTROL)) {
+		/* The peer sees the route that leads back. */
+		packet->words[WORD_ROUTE_LOW] = end->peer->adapter;
+		enqueue(end->peer->controller, packet);
+		if (faults_strike(&end->faults.repeat_control)) {
 			counts->repeated++;
-			enqueue(controller->peer, packet);
+			enqueue(end->peer->controller, packet);
 		}
 	}
 }
@@ -196,25 +226,32 @@ static void handle(struct controller *controller, const struct frame *frame)
 		forward(controller, &packet);
 }
 
-void control_transmit(struct controller *controller)
+bool control_transmit(struct controller *controller)
 {
 	struct ring *ring = &controller->nhi.tx[CONTROL_RING];
 	struct descriptor *descriptor;
+	uint8_t data[FRAME_MAX];
+	bool any = false;
 
 	while ((descriptor = ring_next(ring, &controller->dma))) {
-		struct frame frame = ring_read_frame(descriptor, &controller->dma);
+		struct frame frame = ring_read_frame(descriptor, &controller->dma, data);
 
 		handle(controller, &frame);
 		nhi_complete(&controller->nhi, ring, descriptor, descriptor->word);
+		any = true;
 	}
+	return any;
 }
 
-static struct packet plug_event(uint32_t flags)
+static struct packet take_event(uint32_t *events, uint32_t flags)
 {
+	unsigned int adapter = __builtin_ctz(*events);
+
+	*events &= ~BIT(adapter);
 	return (struct packet){
 		.type = PACKET_PLUG_EVENT,
 		.length = WORD_DATA,
-		.words[WORD_ADDRESS] = ADAPTER_LANE_0 | flags,
+		.words[WORD_ADDRESS] = adapter | flags,
 	};
 }
 
@@ -222,14 +259,10 @@ static struct packet dequeue(struct control *control)
 {
 	unsigned int first = control->first;
 
-	if (control->unplug_event) {
-		control->unplug_event = false;
-		return plug_event(EVENT_UNPLUG);
-	}
-	if (control->plug_event) {
-		control->plug_event = false;
-		return plug_event(0);
-	}
+	if (control->unplug_events)
+		return take_event(&control->unplug_events, EVENT_UNPLUG);
+	if (control->plug_events)
+		return take_event(&control->plug_events, 0);
 	control->first = (first + 1) % CONTROL_QUEUE_SIZE;
 	control->count--;
 	return control->queue[first];
@@ -240,15 +273,19 @@ static void deliver(struct controller *controller, struct descriptor *descriptor
 	struct packet packet = dequeue(&controller->control);
 	uint32_t wire[CONTROL_MAX_WORDS];
 	struct frame frame = encode(&packet, wire);
-	void *buffer = dma_at(&controller->dma, descriptor->address, frame.length);
 
-	if (!buffer) {
+	if (!dma_write(&controller->dma, descriptor->address, frame.data, frame.length)) {
 		controller->control_counts.undelivered++;
 		return;
 	}
-	memcpy(buffer, frame.data, frame.length);
 	nhi_complete(&controller->nhi, &controller->nhi.rx[CONTROL_RING], descriptor,
 		     ring_received_word(descriptor, &frame));
+}
+
+void control_discard_packets(struct controller *controller)
+{
+	controller->control_counts.undelivered += controller->control.count;
+	controller->control.count = 0;
 }
 
 void control_receive(struct controller *controller)
@@ -256,12 +293,9 @@ void control_receive(struct controller *controller)
 	struct control *control = &controller->control;
 	struct ring *ring = &controller->nhi.rx[CONTROL_RING];
 
-	/* A suspended or unloaded driver misses packets, but learns of a plug later. */
-	if (!ring_running(ring)) {
-		controller->control_counts.undelivered += control->count;
-		control->count = 0;
-	}
-	while (control->count || control->unplug_event || control->plug_event) {
+	if (!ring_running(ring))
+		control_discard_packets(controller);
+	while (control->count || control_has_event(control)) {
 		struct descriptor *descriptor = ring_next(ring, &controller->dma);
 
 		if (!descriptor)

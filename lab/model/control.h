@@ -21,8 +21,8 @@ struct control {
 	struct packet queue[CONTROL_QUEUE_SIZE];
 	unsigned int first;
 	unsigned int count;
-	bool unplug_event;
-	bool plug_event;
+	uint32_t unplug_events; /* a bit for each adapter */
+	uint32_t plug_events;
 };
 
 struct control_counts {
@@ -34,9 +34,12 @@ struct control_counts {
 };
 
 void control_reset(struct control *control);
-void control_link_changed(struct control *control, bool up);
-/* Acts on what the driver has sent. */
-void control_transmit(struct controller *controller);
+void control_link_changed(struct control *control, unsigned int adapter, bool up);
+bool control_has_event(const struct control *control);
+/* Acts on what the driver has sent, and returns whether there was anything. */
+bool control_transmit(struct controller *controller);
+/* A suspended or unloaded driver misses packets, but learns of a plug later. */
+void control_discard_packets(struct controller *controller);
 /* Gives the driver what waits for it. */
 void control_receive(struct controller *controller);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cable.h"
+#include "controller.h"
 #include "device.h"
 
 enum command {
@@ -68,13 +68,16 @@ static int version(struct device_reply *reply)
 static int map(struct dma *dma, const struct device_request *request)
 {
 	struct map_body body;
+	unsigned int rights;
 
 	if (!take(request, &body, sizeof(body)))
 		return -EINVAL;
 	/* Firmware and other devices' memory are no place for a ring. */
-	if (!request->fd_count || !(body.flags & VFIO_DMA_MAP_FLAG_WRITE))
+	if (!request->fd_count)
 		return 0;
-	return dma_map(dma, body.address, body.size, request->fds[0], body.offset);
+	rights = (body.flags & VFIO_DMA_MAP_FLAG_READ ? DMA_READ : 0) |
+		 (body.flags & VFIO_DMA_MAP_FLAG_WRITE ? DMA_WRITE : 0);
+	return dma_map(dma, body.address, body.size, rights, request->fds[0], body.offset);
 }
 
 static int unmap(struct dma *dma, const struct device_request *request, struct device_reply *reply)
@@ -83,7 +86,10 @@ static int unmap(struct dma *dma, const struct device_request *request, struct d
 
 	if (!take(request, &body, sizeof(body)))
 		return -EINVAL;
-	dma_unmap(dma, body.address, body.flags & VFIO_DMA_UNMAP_FLAG_ALL ? UINT64_MAX : body.size);
+	if (body.flags & VFIO_DMA_UNMAP_FLAG_ALL)
+		dma_clear(dma);
+	else
+		dma_unmap(dma, body.address, body.size);
 	return put(reply, &body, sizeof(body));
 }
 
@@ -232,6 +238,6 @@ int device_execute(struct controller *controller, const struct device_request *r
 void device_detach(struct controller *controller)
 {
 	close_eventfds(controller->vfio.eventfds, IRQ_VECTORS);
-	dma_unmap(&controller->dma, 0, UINT64_MAX);
+	dma_clear(&controller->dma);
 	controller_reset(controller);
 }

@@ -59,16 +59,23 @@ static bool parse_ring(const char *text, const struct cable *cable, uint64_t *va
 {
 	uint64_t ring;
 
-	if (!parse_number(text, cable->ends[0].nhi.ring_count - 1, &ring))
+	if (!parse_number(text, cable->ends[0].controller->nhi.ring_count - 1, &ring))
 		return false;
 	*value = ring ? *value | BIT(ring) : 0;
 	return true;
 }
 
+static bool parse_drain(const char *text, const struct cable *cable, uint64_t *value)
+{
+	(void)cable;
+	*value = DRAIN_NEVER;
+	return !strcmp(text, "never") || parse_number(text, DRAIN_NEVER - 1, value);
+}
+
 static bool parse_host(const char *text, const struct cable *cable, uint64_t *value)
 {
 	for (*value = 0; *value < CABLE_ENDS; ++*value)
-		if (!strcmp(text, cable->ends[*value].host))
+		if (!strcmp(text, cable->ends[*value].controller->host))
 			return true;
 	return false;
 }
@@ -88,6 +95,7 @@ static const struct value_kind count = { "N", "a whole number below 2^32", NULL,
 static const struct value_kind length = { "BYTES", "0 to 4096 bytes", NULL, FRAME_MAX };
 static const struct value_kind rate = { "BIT/S", "1K to 1000G, or 0 for no limit", parse_rate, 0 };
 static const struct value_kind ring = { "RING", "a ring that the controller has", parse_ring, 0 };
+static const struct value_kind drain = { "N|never", "milliseconds, or never", parse_drain, 0 };
 static const struct value_kind toggle = { "1|0", "1 or 0", NULL, 1 };
 static const struct value_kind host = { "HOST", "a host at an end of the cable", parse_host, 0 };
 static const struct value_kind speed = { "gen2|gen3|gen4", "gen2, gen3 or gen4", parse_speed, 0 };
@@ -102,6 +110,9 @@ static const struct {
 	[FLAG_LOSE_IRQ] = { "--lose-irq", &chance, "lose the data rings' interrupts" },
 	[FLAG_DROP_CONTROL] = { "--drop-control", &chance, "drop host-to-host control packets" },
 	[FLAG_REPEAT_CONTROL] = { "--repeat-control", &chance, "deliver such packets twice" },
+	[FLAG_TRUNCATE] = { "--truncate", &chance, "cut data frames short, with no error flag" },
+	[FLAG_LOSE_CONTROL_IRQ] = { "--lose-control-irq", &chance, "lose ring 0's interrupts" },
+	[FLAG_TRUNCATE_TO] = { "--truncate-to", &length, "--truncate cuts longer frames to this" },
 	[FLAG_SEED] = { "--seed", &seed, "restart the random faults from this seed" },
 	[FLAG_DROP_FRAME] = { "--drop-frame", &count, "drop the Nth next data frame" },
 	[FLAG_MIN_LENGTH] = { "--min-length", &length, "--drop-frame skips shorter frames" },
@@ -110,6 +121,11 @@ static const struct {
 	[FLAG_REFUSE_PATH] = { "--refuse-path", NULL, "fail the next path set-up" },
 	[FLAG_STALL_TX] = { "--stall-tx", &ring, "stop a transmit ring for good" },
 	[FLAG_HANG_ON_RESTART] = { "--hang-on-restart", &toggle, "hang restarted transmit rings" },
+	[FLAG_HANG_ON_TEARDOWN] = { "--hang-on-teardown", &toggle,
+				    "hang a busy transmit ring when its path goes" },
+	[FLAG_RESET_ON_TEARDOWN] = { "--reset-on-teardown", &toggle,
+				     "halt every data ring when any path goes" },
+	[FLAG_DRAIN_MS] = { "--drain-ms", &drain, "keep each disabled path pending this long" },
 	[FLAG_CLEAR] = { "--clear", NULL, "turn every fault and the rate limit off" },
 	[FLAG_FROM] = { "--from", &host, "apply the flags above to one end only" },
 	[FLAG_UNPLUG] = { "--unplug", NULL, "pull the cable" },
@@ -167,6 +183,8 @@ static bool check_lengths(struct flags *flags)
 	for (enum flag flag = FLAG_MIN_LENGTH; flag <= FLAG_MAX_LENGTH; flag++)
 		if (flags->given[flag] && !flags->given[FLAG_DROP_FRAME])
 			return fail(flags, table[flag].name, "needs ", "--drop-frame");
+	if (flags->given[FLAG_TRUNCATE_TO] && !flags->given[FLAG_TRUNCATE])
+		return fail(flags, "--truncate-to", "needs ", "--truncate");
 	if (flags->values[FLAG_MIN_LENGTH] > flags->values[FLAG_MAX_LENGTH])
 		return fail(flags, "--min-length", "is above ", "--max-length");
 	return true;

@@ -75,8 +75,8 @@ static bool pass_throttle(struct irq *irq, unsigned int bit, uint64_t now_ns)
 	return true;
 }
 
-void irq_run(struct irq *irq, const int *eventfds, struct faults *faults, uint32_t losable,
-	     struct irq_counts *counts)
+void irq_run(struct irq *irq, const int *eventfds, struct controller_faults *faults,
+	     uint32_t control, struct irq_counts *counts)
 {
 	uint64_t now_ns;
 
@@ -93,7 +93,10 @@ void irq_run(struct irq *irq, const int *eventfds, struct faults *faults, uint32
 			continue;
 		irq->due &= ~BIT(bit);
 		irq->untold &= ~BIT(bit);
-		if ((losable & BIT(bit)) && faults_strike(faults, CHANCE_LOSE_IRQ)) {
+		if (irq->auto_clear)
+			irq->status &= ~BIT(bit);
+		if (faults_strike(control & BIT(bit) ? &faults->lose_control_irq :
+						       &faults->lose_irq)) {
 			/* With the status gone too, unmasking does not bring it back. */
 			irq->status &= ~BIT(bit);
 			counts->lost[bit]++;

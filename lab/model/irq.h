@@ -16,6 +16,7 @@ struct irq {
 	uint32_t untold; /* a descriptor has completed since the last interrupt */
 	uint32_t recheck; /* see irq_clear_status() */
 	uint64_t recheck_at_ns;
+	bool auto_clear; /* an interrupt clears its status bit */
 	uint32_t vector_words[IRQ_VECTOR_WORDS];
 	uint32_t throttles[IRQ_VECTORS];
 	uint64_t last_ns[IRQ_VECTORS];
@@ -31,8 +32,8 @@ void irq_clear_status(struct irq *irq, uint32_t mask);
 void irq_set_enabled(struct irq *irq, uint32_t enabled);
 unsigned int irq_vector(const struct irq *irq, unsigned int bit);
 uint32_t irq_throttle_ns(const struct irq *irq, unsigned int bit);
-/* Signals what is due and not throttled. Only the bits in @losable may be lost. */
-void irq_run(struct irq *irq, const int *eventfds, struct faults *faults, uint32_t losable,
-	     struct irq_counts *counts);
+/* Signals what is due and not throttled. @control has the bits of the control ring. */
+void irq_run(struct irq *irq, const int *eventfds, struct controller_faults *faults,
+	     uint32_t control, struct irq_counts *counts);
 
 #endif

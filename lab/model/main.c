@@ -10,24 +10,16 @@
 #include "cable.h"
 #include "command.h"
 
-#define USAGE "usage: tbmodel --dir DIR [--controller amd|intel] --cable a-b [--cable a-b/2]..."
+#define KINDS "amd|intel|intel-2port"
+#define USAGE "usage: tbmodel --dir DIR [--controller " KINDS "] --cable a-b [--cable a-b/2]..."
 #define MAX_CABLES 16
 
 struct options {
 	const char *dir;
-	unsigned int ring_count;
+	const struct controller_kind *kind;
 	const char *cables[MAX_CABLES];
 	unsigned int cable_count;
 };
-
-static unsigned int ring_count_of(const char *controller)
-{
-	if (!strcmp(controller, "amd"))
-		return 3;
-	if (!strcmp(controller, "intel"))
-		return NHI_MAX_RINGS;
-	errx(2, "the controller is amd or intel, not %s", controller);
-}
 
 static void parse_options(struct options *options, int argc, char **argv)
 {
@@ -46,7 +38,9 @@ static void parse_options(struct options *options, int argc, char **argv)
 			options->dir = optarg;
 			break;
 		case 'k':
-			options->ring_count = ring_count_of(optarg);
+			options->kind = controller_find_kind(optarg);
+			if (!options->kind)
+				errx(2, "the controller is one of " KINDS ", not %s", optarg);
 			break;
 		case 'c':
 			if (options->cable_count == MAX_CABLES)
@@ -67,22 +61,20 @@ static void parse_options(struct options *options, int argc, char **argv)
 static struct cable *create_cables(const struct options *options)
 {
 	struct cable *cables = NULL;
+	struct cable **last = &cables;
 
-	for (unsigned int i = options->cable_count; i-- > 0;) {
-		struct cable *cable;
-
+	for (unsigned int i = 0; i < options->cable_count; i++) {
 		if (cable_find(cables, options->cables[i]))
 			errx(2, "cable %s is named twice", options->cables[i]);
-		cable = cable_create(options->cables[i], options->ring_count, options->dir);
-		cable->next = cables;
-		cables = cable;
+		*last = cable_create(options->cables[i], options->kind, options->dir);
+		last = &(*last)->next;
 	}
 	return cables;
 }
 
 int main(int argc, char **argv)
 {
-	struct options options = { .ring_count = ring_count_of("amd") };
+	struct options options = { .kind = controller_find_kind("amd") };
 	struct cable *cables;
 
 	parse_options(&options, argc, argv);
@@ -94,7 +86,6 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	for (;;) {
 		loop_wait();
-		for (struct cable *cable = cables; cable; cable = cable->next)
-			cable_run(cable);
+		controller_run_all();
 	}
 }

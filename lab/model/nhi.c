@@ -14,6 +14,7 @@
 #define REG_CAPABILITIES 0x39640
 #define REG_MISC 0x39864
 
+#define MISC_AUTO_CLEAR BIT(2)
 #define MISC_KEEP_STATUS BIT(17)
 
 #define RING_STRIDE 16
@@ -29,7 +30,7 @@ enum ring_register {
 	RING_MASKS = RING_STRIDE + 4,
 };
 
-void nhi_init(struct nhi *nhi, unsigned int ring_count, struct faults *faults)
+void nhi_init(struct nhi *nhi, unsigned int ring_count, struct controller_faults *faults)
 {
 	*nhi = (struct nhi){ .ring_count = ring_count, .faults = faults };
 	nhi_reset(nhi);
@@ -103,7 +104,7 @@ static void write_options(struct nhi *nhi, struct ring *ring, uint32_t options)
 	if (options & ~ring->options & RING_ENABLE) {
 		nhi->counts.starts[ring->status_bit]++;
 		if (is_data_tx && ring->used && nhi->faults->hang_on_restart)
-			ring->hung = true;
+			ring->hung_by_restart = true;
 	}
 	ring_set_options(ring, options);
 }
@@ -156,6 +157,12 @@ static void write_vectors(struct nhi *nhi, unsigned int word, uint32_t value)
 	}
 }
 
+static void write_misc(struct nhi *nhi, uint32_t value)
+{
+	nhi->misc = value;
+	nhi->irq.auto_clear = value & MISC_AUTO_CLEAR;
+}
+
 static uint32_t read_status(struct nhi *nhi)
 {
 	uint32_t status = nhi->irq.status;
@@ -206,7 +213,7 @@ void nhi_write(struct nhi *nhi, uint32_t offset, uint32_t value)
 	else if (offset == REG_ENABLE_CLEAR)
 		irq_set_enabled(&nhi->irq, nhi->irq.enabled & ~value);
 	else if (offset == REG_MISC)
-		nhi->misc = value;
+		write_misc(nhi, value);
 	else if (offset - REG_THROTTLES < sizeof(nhi->irq.throttles))
 		nhi->irq.throttles[(offset - REG_THROTTLES) / 4] = value;
 	else if (offset - REG_VECTORS < sizeof(nhi->irq.vector_words))
@@ -226,10 +233,19 @@ void nhi_interrupt(struct nhi *nhi, const int *eventfds)
 	uint32_t control = BIT(nhi->tx[CONTROL_RING].status_bit) |
 			   BIT(nhi->rx[CONTROL_RING].status_bit);
 
-	irq_run(&nhi->irq, eventfds, nhi->faults, ~control, &nhi->counts.interrupts);
+	irq_run(&nhi->irq, eventfds, nhi->faults, control, &nhi->counts.interrupts);
+}
+
+void nhi_halt_data_rings(struct nhi *nhi)
+{
+	for (unsigned int i = CONTROL_RING + 1; i < nhi->ring_count; i++) {
+		nhi->tx[i].halted = nhi->tx[i].options & RING_ENABLE;
+		nhi->rx[i].halted = nhi->rx[i].options & RING_ENABLE;
+	}
 }
 
 bool nhi_tx_stuck(const struct nhi *nhi, unsigned int ring)
 {
-	return nhi->tx[ring].hung || (nhi->faults->stalled_rings & BIT(ring));
+	return nhi->tx[ring].hung_by_restart || nhi->tx[ring].hung_by_teardown ||
+	       (nhi->faults->stalled_rings & BIT(ring));
 }

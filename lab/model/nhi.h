@@ -25,16 +25,18 @@ struct nhi {
 	struct ring rx[NHI_MAX_RINGS];
 	struct irq irq;
 	uint32_t misc;
-	struct faults *faults;
+	struct controller_faults *faults;
 	struct nhi_counts counts;
 };
 
-void nhi_init(struct nhi *nhi, unsigned int ring_count, struct faults *faults);
+void nhi_init(struct nhi *nhi, unsigned int ring_count, struct controller_faults *faults);
 void nhi_reset(struct nhi *nhi);
 uint32_t nhi_read(struct nhi *nhi, uint32_t offset);
 void nhi_write(struct nhi *nhi, uint32_t offset, uint32_t value);
 void nhi_complete(struct nhi *nhi, struct ring *ring, struct descriptor *descriptor, uint32_t word);
 void nhi_interrupt(struct nhi *nhi, const int *eventfds);
+/* The running data rings carry nothing more until the driver stops and starts them. */
+void nhi_halt_data_rings(struct nhi *nhi);
 bool nhi_tx_stuck(const struct nhi *nhi, unsigned int ring);
 
 #endif

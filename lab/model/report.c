@@ -58,12 +58,12 @@ static void put_string(struct json *json, const char *key, const char *text)
 	fputc('"', json->out);
 }
 
-static void put_direction(struct json *json, const struct controller *from)
+static void put_direction(struct json *json, const struct cable_end *from)
 {
 	const struct traffic_counts *counts = &from->traffic_counts;
 	char key[2 * HOST_NAME_SIZE + 2];
 
-	snprintf(key, sizeof(key), "%s->%s", from->host, from->peer->host);
+	snprintf(key, sizeof(key), "%s->%s", from->controller->host, from->peer->controller->host);
 	begin(json, key, '{');
 	put_number(json, "sent", counts->sent);
 	put_number(json, "delivered", counts->delivered);
@@ -74,8 +74,10 @@ static void put_direction(struct json *json, const struct controller *from)
 	put_number(json, "sent_bytes", counts->sent_bytes);
 	put_number(json, "delivered_bytes", counts->delivered_bytes);
 	put_number(json, "corrupted", counts->corrupted);
+	put_number(json, "truncated", counts->truncated);
 	put_number(json, "bad_mark", counts->bad_mark);
 	put_number(json, "bad_dma", counts->bad_dma);
+	put_number(json, "stalls", counts->stalls);
 	finish(json, '}');
 }
 
@@ -89,6 +91,11 @@ static uint64_t sum_data_rings(const struct nhi *nhi, const struct ring *rings,
 	return sum;
 }
 
+static uint64_t sum_control_rings(const struct nhi *nhi, const uint64_t *counts)
+{
+	return counts[nhi->tx[CONTROL_RING].status_bit] + counts[nhi->rx[CONTROL_RING].status_bit];
+}
+
 static void put_interrupts(struct json *json, const struct nhi *nhi)
 {
 	const struct irq_counts *counts = &nhi->counts.interrupts;
@@ -98,9 +105,8 @@ static void put_interrupts(struct json *json, const struct nhi *nhi)
 	put_number(json, "rx_lost", sum_data_rings(nhi, nhi->rx, counts->lost));
 	put_number(json, "tx_raised", sum_data_rings(nhi, nhi->tx, counts->raised));
 	put_number(json, "tx_lost", sum_data_rings(nhi, nhi->tx, counts->lost));
-	put_number(json, "control_raised",
-		   counts->raised[nhi->tx[CONTROL_RING].status_bit] +
-			   counts->raised[nhi->rx[CONTROL_RING].status_bit]);
+	put_number(json, "control_raised", sum_control_rings(nhi, counts->raised));
+	put_number(json, "control_lost", sum_control_rings(nhi, counts->lost));
 	finish(json, '}');
 }
 
@@ -122,22 +128,30 @@ static void put_control(struct json *json, const struct controller *controller)
 
 static void put_settings(struct json *json, const struct faults *faults)
 {
+	const struct controller_faults *shared = faults->controller;
+
 	begin(json, "settings", '{');
-	put_number(json, "drop", faults->chances[CHANCE_DROP].one_in);
-	put_number(json, "corrupt", faults->chances[CHANCE_CORRUPT].one_in);
-	put_number(json, "lose_irq", faults->chances[CHANCE_LOSE_IRQ].one_in);
-	put_number(json, "drop_control", faults->chances[CHANCE_DROP_CONTROL].one_in);
-	put_number(json, "repeat_control", faults->chances[CHANCE_REPEAT_CONTROL].one_in);
+	put_number(json, "drop", faults->drop.one_in);
+	put_number(json, "corrupt", faults->corrupt.one_in);
+	put_number(json, "lose_irq", shared->lose_irq.one_in);
+	put_number(json, "lose_control_irq", shared->lose_control_irq.one_in);
+	put_number(json, "truncate", faults->truncate.one_in);
+	put_number(json, "truncate_to", faults->truncate_to);
+	put_number(json, "drop_control", faults->drop_control.one_in);
+	put_number(json, "repeat_control", faults->repeat_control.one_in);
 	put_number(json, "seed", faults->seed);
 	put_number(json, "rate", faults->rate);
 	put_number(json, "drop_frame", faults->drop_frame);
 	put_number(json, "min_length", faults->min_length);
 	put_number(json, "max_length", faults->max_length);
-	put_bool(json, "refuse_path", faults->refuse_path);
-	put_bool(json, "hang_on_restart", faults->hang_on_restart);
+	put_bool(json, "refuse_path", shared->refuse_path);
+	put_bool(json, "hang_on_restart", shared->hang_on_restart);
+	put_bool(json, "hang_on_teardown", shared->hang_on_teardown);
+	put_bool(json, "reset_on_teardown", shared->reset_on_teardown);
+	put_number(json, "drain_ms", shared->drain_ms);
 	begin(json, "stall_tx", '[');
 	for (unsigned int ring = 0; ring < NHI_MAX_RINGS; ring++)
-		if (faults->stalled_rings & BIT(ring))
+		if (shared->stalled_rings & BIT(ring))
 			put_number(json, NULL, ring);
 	finish(json, ']');
 	finish(json, '}');
@@ -160,24 +174,34 @@ static void put_rings(struct json *json, const char *key, const struct nhi *nhi,
 		put_number(json, "frames", nhi->counts.frames[ring->status_bit]);
 		put_number(json, "starts", nhi->counts.starts[ring->status_bit]);
 		put_number(json, "posted", ring_posted(ring));
-		put_bool(json, "hung", rings == nhi->tx && nhi_tx_stuck(nhi, number));
+		put_bool(json, "hung",
+			 ring->halted || (rings == nhi->tx && nhi_tx_stuck(nhi, number)));
+		put_bool(json, "stalled", ring->stalled);
 		finish(json, '}');
 	}
 	finish(json, ']');
 }
 
-static void put_controller(struct json *json, const struct controller *controller)
+static void put_controller(struct json *json, const struct cable_end *end)
 {
+	const struct controller *controller = end->controller;
 	const struct nhi *nhi = &controller->nhi;
 
 	begin(json, controller->host, '{');
 	put_bool(json, "connected", controller->vfio.connection.fd >= 0);
 	put_number(json, "resets", controller->resets);
+	put_number(json, "lane_adapter", end->adapter);
+	put_string(json, "power", pci_suspended(&controller->pci) ? "D3hot" : "D0");
+	put_number(json, "suspends", controller->pci.suspends);
+	put_number(json, "wake_requests", controller->pci.wake_requests);
+	put_number(json, "dma_mappings", controller->dma.mapping_count);
+	put_number(json, "dma_faults", controller->dma.faults);
+	put_number(json, "dma_fault_address", controller->dma.fault_address);
 	put_number(json, "register_reads", nhi->counts.register_reads);
 	put_number(json, "register_writes", nhi->counts.register_writes);
 	put_interrupts(json, nhi);
 	put_control(json, controller);
-	put_settings(json, &controller->faults);
+	put_settings(json, &end->faults);
 	put_rings(json, "tx_rings", nhi, nhi->tx);
 	put_rings(json, "rx_rings", nhi, nhi->rx);
 	finish(json, '}');

@@ -19,16 +19,21 @@ void ring_set_options(struct ring *ring, uint32_t options)
 	ring->options = options;
 	if (options & RING_ENABLE)
 		return;
+	if (ring->stalled)
+		ring->abandoned += ring_posted(ring);
 	ring->driver_index = 0;
 	ring->index = 0;
 	ring->stopping = false;
+	ring->halted = false;
+	ring->faulted = false;
+	ring->stalled = false;
 	ring->starved = false;
 	ring->paced = false;
 }
 
 bool ring_running(const struct ring *ring)
 {
-	return (ring->options & RING_ENABLE) && !ring->stopping;
+	return (ring->options & RING_ENABLE) && !ring->stopping && !ring->halted;
 }
 
 unsigned int ring_posted(const struct ring *ring)
@@ -40,7 +45,7 @@ unsigned int ring_posted(const struct ring *ring)
 	return (ring->driver_index + size - ring->index) % size;
 }
 
-struct descriptor *ring_next(const struct ring *ring, const struct dma *dma)
+struct descriptor *ring_next(struct ring *ring, struct dma *dma)
 {
 	uint64_t address = ring->address + ring->index * sizeof(struct descriptor);
 	struct descriptor *descriptor;
@@ -49,6 +54,9 @@ struct descriptor *ring_next(const struct ring *ring, const struct dma *dma)
 	if (!ring_posted(ring) || !ring_running(ring) || address % sizeof(*descriptor))
 		return NULL;
 	descriptor = dma_at(dma, address, sizeof(*descriptor));
+	if (!descriptor && !ring->faulted)
+		dma_count_fault(dma, address);
+	ring->faulted = !descriptor;
 	if (!descriptor)
 		return NULL;
 	word = __atomic_load_n(&descriptor->word, __ATOMIC_ACQUIRE);
@@ -57,13 +65,18 @@ struct descriptor *ring_next(const struct ring *ring, const struct dma *dma)
 	return descriptor;
 }
 
-struct frame ring_read_frame(const struct descriptor *descriptor, const struct dma *dma)
+uint32_t ring_frame_length(const struct descriptor *descriptor)
+{
+	return length_field(bits(__atomic_load_n(&descriptor->word, __ATOMIC_RELAXED), 11, 0));
+}
+
+struct frame ring_read_frame(const struct descriptor *descriptor, struct dma *dma, uint8_t *data)
 {
 	uint32_t word = __atomic_load_n(&descriptor->word, __ATOMIC_RELAXED);
 	uint32_t length = length_field(bits(word, 11, 0));
 
 	return (struct frame){
-		.data = dma_at(dma, descriptor->address, length),
+		.data = dma_read(dma, descriptor->address, data, length) ? data : NULL,
 		.length = length,
 		.sof = bits(word, 19, 16),
 		.eof = bits(word, 15, 12),

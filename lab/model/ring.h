@@ -24,7 +24,7 @@ struct descriptor {
 };
 
 struct frame {
-	const uint8_t *data; /* NULL: the descriptor points outside guest memory */
+	uint8_t *data; /* NULL: the controller may not read the buffer */
 	uint32_t length;
 	uint8_t sof;
 	uint8_t eof;
@@ -41,7 +41,12 @@ struct ring {
 
 	bool stopping; /* the driver has begun to stop it */
 	bool used; /* it has carried a frame since the last reset */
-	bool hung;
+	bool hung_by_restart;
+	bool hung_by_teardown;
+	bool halted; /* it was reset behind the driver's back */
+	bool faulted; /* its next descriptor is out of reach, and that fault has been counted */
+	bool stalled; /* its next frame is waiting for a path */
+	unsigned int abandoned; /* frames that were stalled when it stopped, not yet counted */
 	bool starved; /* its next frame has already failed to find a buffer once */
 	bool paced; /* its next frame is waiting for free_at_ns */
 	uint64_t free_at_ns;
@@ -51,8 +56,10 @@ void ring_set_options(struct ring *ring, uint32_t options);
 bool ring_running(const struct ring *ring);
 unsigned int ring_posted(const struct ring *ring);
 /* The oldest descriptor that the driver has posted, or NULL. */
-struct descriptor *ring_next(const struct ring *ring, const struct dma *dma);
-struct frame ring_read_frame(const struct descriptor *descriptor, const struct dma *dma);
+struct descriptor *ring_next(struct ring *ring, struct dma *dma);
+uint32_t ring_frame_length(const struct descriptor *descriptor);
+/* Copies the frame to @data, which has room for FRAME_MAX bytes. */
+struct frame ring_read_frame(const struct descriptor *descriptor, struct dma *dma, uint8_t *data);
 bool ring_accepts_marks(const struct ring *ring, const struct frame *frame);
 uint32_t ring_buffer_size(const struct ring *ring);
 /* Hands the next descriptor back to the driver, with this word. */

@@ -4,7 +4,7 @@
 #include "router.h"
 
 #define ROUTER_IDS 0x020a0438
-#define LANE_MAX_HOP 19
+#define FIRST_LANE 1
 
 enum router_word {
 	ROUTER_ID = 0,
@@ -65,11 +65,25 @@ enum lane_state {
 #define SIDEBAND_NO_RESPONSE BIT(25)
 #define SIDEBAND_PENDING BIT(31)
 #define PORT_RESET BIT(0)
-#define PATH_VALID BIT(31)
+
+unsigned int router_lane_adapter(unsigned int port)
+{
+	return FIRST_LANE + port * PORT_LANES;
+}
+
+unsigned int router_host_adapter(const struct router *router)
+{
+	return router_lane_adapter(router->port_count);
+}
+
+static unsigned int port_of(unsigned int lane_adapter)
+{
+	return (lane_adapter - FIRST_LANE) / PORT_LANES;
+}
 
 static unsigned int max_hop(const struct router *router, unsigned int adapter)
 {
-	return adapter == ADAPTER_HOST ? router->ring_count - 1 : LANE_MAX_HOP;
+	return adapter == router_host_adapter(router) ? router->ring_count - 1 : ROUTER_HOPS - 1;
 }
 
 static void reset_adapter(struct router *router, unsigned int adapter)
@@ -77,47 +91,54 @@ static void reset_adapter(struct router *router, unsigned int adapter)
 	uint32_t *words = router->adapters[adapter];
 
 	words[ADAPTER_ID] = ROUTER_IDS;
-	words[ADAPTER_TYPE] = adapter == ADAPTER_HOST ? TYPE_HOST : TYPE_LANE;
+	words[ADAPTER_TYPE] = adapter == router_host_adapter(router) ? TYPE_HOST : TYPE_LANE;
 	words[ADAPTER_NUMBER] = adapter << 20;
 	words[ADAPTER_BUFFERS] = BUFFER_COUNT << 20;
 	words[ADAPTER_MAX_HOPS] = max_hop(router, adapter) << 11 | max_hop(router, adapter);
-	if (adapter == ADAPTER_HOST)
+	if (adapter == router_host_adapter(router))
 		return;
 	words[ADAPTER_FIRST_CAPABILITY] = LANE_CAPABILITY;
 	words[LANE_CAPABILITY] = LANE_WIDTHS_AND_SPEEDS | CAPABILITY_LANE << 8;
-	if (adapter == ADAPTER_LANE_0) {
+	if (adapter == router_lane_adapter(port_of(adapter))) {
 		words[LANE_CAPABILITY] |= PORT_CAPABILITY;
 		words[PORT_CAPABILITY] = CAPABILITY_PORT << 8;
 	}
 }
 
-void router_init(struct router *router, uint64_t uid, unsigned int ring_count, struct link *link)
+void router_init(struct router *router, uint64_t uid, unsigned int ring_count,
+		 unsigned int port_count)
 {
-	*router = (struct router){ .uid = uid, .ring_count = ring_count, .link = link };
-	router->words[ROUTER_ID] = ROUTER_IDS;
-	router->words[ROUTER_LAYOUT] = ADAPTER_HOST << 14 | ADAPTER_HOST << 8 | ROUTER_TMU;
-	router->words[ROUTER_VERSION] = VERSION_USB4_V1;
-	router->words[ROUTER_STATUS] = STATUS_ROUTER_READY | STATUS_SLEEP_READY;
-	router->words[ROUTER_UID_HIGH] = uid >> 32;
-	router->words[ROUTER_UID_LOW] = (uint32_t)uid;
-	router->words[ROUTER_TMU] = CAPABILITY_TMU << 8;
-	for (unsigned int adapter = ADAPTER_LANE_0; adapter < ADAPTER_COUNT; adapter++)
-		reset_adapter(router, adapter);
+	*router = (struct router){ .uid = uid, .ring_count = ring_count, .port_count = port_count };
+	router_reset(router);
 }
 
 void router_reset(struct router *router)
 {
-	router_init(router, router->uid, router->ring_count, router->link);
+	unsigned int host = router_host_adapter(router);
+
+	memset(router->words, 0, sizeof(router->words));
+	memset(router->adapters, 0, sizeof(router->adapters));
+	memset(router->paths, 0, sizeof(router->paths));
+	router->words[ROUTER_ID] = ROUTER_IDS;
+	router->words[ROUTER_LAYOUT] = host << 14 | host << 8 | ROUTER_TMU;
+	router->words[ROUTER_VERSION] = VERSION_USB4_V1;
+	router->words[ROUTER_STATUS] = STATUS_ROUTER_READY | STATUS_SLEEP_READY;
+	router->words[ROUTER_UID_HIGH] = router->uid >> 32;
+	router->words[ROUTER_UID_LOW] = (uint32_t)router->uid;
+	router->words[ROUTER_TMU] = CAPABILITY_TMU << 8;
+	for (unsigned int adapter = FIRST_LANE; adapter <= host; adapter++)
+		reset_adapter(router, adapter);
 }
 
 bool router_has_range(const struct router *router, const struct config_range *range)
 {
-	bool has_adapter = range->adapter >= ADAPTER_LANE_0 && range->adapter < ADAPTER_COUNT;
+	bool has_adapter = range->adapter >= FIRST_LANE &&
+			   range->adapter <= router_host_adapter(router);
 	unsigned int end = range->offset + range->length;
 
 	switch (range->space) {
 	case SPACE_PATH:
-		return has_adapter && end <= 2 * (max_hop(router, range->adapter) + 1);
+		return has_adapter && end <= PATH_WORDS * (max_hop(router, range->adapter) + 1);
 	case SPACE_ADAPTER:
 		return has_adapter && end <= ROUTER_SPACE_WORDS;
 	case SPACE_ROUTER:
@@ -134,9 +155,17 @@ static uint32_t *find_space(struct router *router, const struct config_range *ra
 	return (range->space == SPACE_PATH ? router->paths : router->adapters)[range->adapter];
 }
 
-static bool is_lane(const struct config_range *range)
+static bool is_lane(const struct router *router, const struct config_range *range)
 {
-	return range->space == SPACE_ADAPTER && range->adapter != ADAPTER_HOST;
+	return range->space == SPACE_ADAPTER && range->adapter != router_host_adapter(router);
+}
+
+static struct link *find_link(const struct router *router, unsigned int lane_adapter)
+{
+	static struct link no_cable = { .speed = SPEED_GEN4 };
+	struct link *link = router->links[port_of(lane_adapter)];
+
+	return link ? link : &no_cable;
 }
 
 static uint32_t lane_status(const struct link *link)
@@ -151,8 +180,9 @@ void router_read(struct router *router, const struct config_range *range, uint32
 {
 	uint32_t *words = find_space(router, range);
 
-	if (is_lane(range))
-		words[LANE_STATUS] = bits(words[LANE_STATUS], 14, 0) | lane_status(router->link);
+	if (is_lane(router, range))
+		words[LANE_STATUS] = bits(words[LANE_STATUS], 14, 0) |
+				     lane_status(find_link(router, range->adapter));
 	memcpy(data, words + range->offset, range->length * sizeof(*data));
 }
 
@@ -183,32 +213,39 @@ void router_write(struct router *router, const struct config_range *range, const
 	uint32_t *words = find_space(router, range);
 
 	memcpy(words + range->offset, data, range->length * sizeof(*data));
-	if (is_lane(range))
-		lane_written(router->link, words);
+	if (is_lane(router, range))
+		lane_written(find_link(router, range->adapter), words);
 	else if (range->space == SPACE_ROUTER && (words[ROUTER_OPERATION] & OPERATION_PENDING))
 		run_operation(words);
 }
 
 bool router_write_enables_path(const struct config_range *range, const uint32_t *data)
 {
-	return range->space == SPACE_PATH && range->length && range->offset % 2 == 0 &&
+	return range->space == SPACE_PATH && range->length && range->offset % PATH_WORDS == 0 &&
 	       (data[0] & PATH_VALID);
 }
 
-bool router_wants_link(const struct router *router)
+bool router_wants_link(const struct router *router, unsigned int adapter)
 {
 	return (router->words[ROUTER_ROUTE_HIGH] & ROUTE_CONFIGURED) &&
-	       !(router->adapters[ADAPTER_LANE_0][PORT_CONTROL] & PORT_RESET);
+	       !(router->adapters[adapter][PORT_CONTROL] & PORT_RESET);
 }
 
-int router_next_hop(const struct router *router, enum adapter in, int hop, enum adapter out)
+struct path router_path(const struct router *router, unsigned int in, unsigned int hop)
 {
-	uint32_t path;
+	uint32_t word = router->paths[in][PATH_WORDS * (size_t)hop];
+
+	return (struct path){ word & PATH_VALID, bits(word, 16, 11), bits(word, 10, 0) };
+}
+
+int router_next_hop(const struct router *router, unsigned int in, int hop, unsigned int out)
+{
+	struct path path;
 
 	if (hop <= 0 || hop > (int)max_hop(router, in))
 		return -1;
-	path = router->paths[in][2 * (size_t)hop];
-	if (!(path & PATH_VALID) || bits(path, 16, 11) != out)
+	path = router_path(router, in, hop);
+	if (!path.valid || path.out_adapter != out || path.next_hop > max_hop(router, out))
 		return -1;
-	return bits(path, 10, 0) <= max_hop(router, out) ? (int)bits(path, 10, 0) : -1;
+	return (int)path.next_hop;
 }

@@ -85,7 +85,7 @@ static bool serve_buffer(struct vfio *vfio)
 		memcpy(&header, vfio->buffer + start, sizeof(header));
 		if (header.size < sizeof(header) || header.size > sizeof(vfio->buffer)) {
 			warnx("%s, host %s: a vfio-user message of %u bytes",
-			      owner(vfio)->cable->name, owner(vfio)->host, header.size);
+			      owner(vfio)->ends[0]->cable->name, owner(vfio)->host, header.size);
 			return false;
 		}
 		if (header.size > vfio->filled - start)

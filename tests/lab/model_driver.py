@@ -1,24 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0
 """Just enough of QEMU and of a Thunderbolt driver to work the model with no guest."""
 
+import contextlib
+import functools
 import json
 import mmap
 import os
 import socket
 import struct
 import subprocess
+import tempfile
 from typing import NamedTuple
+
+from tbvlab import programs
 
 MEMORY = 8 << 20
 RING_SIZE = 64
-RING_COUNT = 3
+RING_COUNT = 3  # that this driver uses
 FRAME_MAX = 4096
 CABLE_HOP = 8
+FATES = ("delivered", "dropped", "no_path", "no_buffer", "lost_at_unplug")
 
 ENABLE, RAW, E2E = 1 << 31, 1 << 30, 1 << 28
 CRC_ERROR, DONE, POSTED, INTERRUPT = 1 << 20, 1 << 21, 1 << 22, 1 << 23
 STATUS_CLEAR, IRQ_ENABLE, THROTTLES, VECTORS = 0x37808, 0x38200, 0x38C00, 0x38C40
-DMA_MAP, SET_IRQS, READ, WRITE, RESET = 2, 8, 9, 10, 13
+CAPABILITIES, MISC = 0x39640, 0x39864
+DMA_MAP, DMA_UNMAP, SET_IRQS, READ, WRITE, RESET = 2, 3, 8, 9, 10, 13
+READABLE, WRITABLE = 1, 2
+PCI_CONFIG = 7
 PATH_SPACE, ROUTER_SPACE = 0, 2
 LANE, HOST_INTERFACE = 1, 3
 PACKET_READ, PACKET_WRITE, PACKET_ERROR, PLUG_EVENT, XDOMAIN = 1, 2, 3, 5, 6
@@ -41,10 +50,11 @@ class Frame(NamedTuple):
 class Ring:
     def __init__(self, driver, number, is_tx):
         self.driver, self.is_tx = driver, is_tx
-        self.bit = number if is_tx else RING_COUNT + number  # and its vector
+        self.bit = number if is_tx else driver.ring_count + number
+        self.vector = number if is_tx else RING_COUNT + number
         self.registers = (0 if is_tx else 0x8000) + 16 * number
         self.options = (0x19800 if is_tx else 0x29800) + 32 * number
-        self.base = self.bit << 20
+        self.base = self.vector << 20
         self.head = self.tail = 0
 
     def start(self, options=0, masks=0x0002_0004):
@@ -94,7 +104,7 @@ class Ring:
         """How many have come since the last call."""
         self.driver.model.settle()
         try:
-            return os.eventfd_read(self.driver.eventfds[self.bit])
+            return os.eventfd_read(self.driver.eventfds[self.vector])
         except BlockingIOError:
             return 0
 
@@ -107,11 +117,11 @@ class Driver:
         self.model = model
         self.socket = model.connect(name)
         self.eventfds = [os.eventfd(0, os.EFD_NONBLOCK) for _ in range(2 * RING_COUNT)]
-        memory = os.memfd_create("guest")
-        os.ftruncate(memory, MEMORY)
-        self.memory = mmap.mmap(memory, MEMORY)
-        self.call(DMA_MAP, struct.pack("<IIQQQ", 32, 3, 0, 0, MEMORY), [memory])
-        os.close(memory)
+        self.memory_file = os.memfd_create("guest")
+        os.ftruncate(self.memory_file, MEMORY)
+        self.memory = mmap.mmap(self.memory_file, MEMORY)
+        self.map(0, MEMORY, 0)
+        self.ring_count = self.read(CAPABILITIES)
         self.call(SET_IRQS, struct.pack("<5I", 20, 0x24, 2, 0, 2 * RING_COUNT), self.eventfds)
         self.tx = [Ring(self, number, True) for number in range(RING_COUNT)]
         self.rx = [Ring(self, number, False) for number in range(RING_COUNT)]
@@ -119,8 +129,8 @@ class Driver:
     def close(self):
         self.socket.close()
         self.memory.close()
-        for eventfd in self.eventfds:
-            os.close(eventfd)
+        for descriptor in (self.memory_file, *self.eventfds):
+            os.close(descriptor)
 
     def call(self, command, body=b"", fds=()):
         header = struct.pack("<HHIII", 0, command, 16 + len(body), 0, 0)
@@ -130,14 +140,24 @@ class Driver:
             raise OSError(error, os.strerror(error))
         return reply[16:]
 
-    def read(self, offset):
-        return int.from_bytes(self.call(READ, struct.pack("<QII", offset, 0, 4))[16:], "little")
+    def map(self, address, size, offset, rights=READABLE | WRITABLE):
+        body = struct.pack("<IIQQQ", 32, rights, offset, address, size)
+        self.call(DMA_MAP, body, [self.memory_file])
 
-    def write(self, offset, value):
-        self.call(WRITE, struct.pack("<QIII", offset, 0, 4, value))
+    def unmap(self, address, size):
+        self.call(DMA_UNMAP, struct.pack("<IIQQ", 24, 0, address, size))
+
+    def read(self, offset, region=0):
+        reply = self.call(READ, struct.pack("<QII", offset, region, 4))
+        return int.from_bytes(reply[16:], "little")
+
+    def write(self, offset, value, region=0):
+        self.call(WRITE, struct.pack("<QIII", offset, region, 4, value))
 
     def load(self):
-        self.write(VECTORS, 0x543210)
+        vectors = sum(ring.vector << 4 * ring.bit for ring in self.tx + self.rx)
+        for word in range(2):
+            self.write(VECTORS + 4 * word, vectors >> 32 * word & 0xFFFFFFFF)
         self.tx[0].start(RAW)
         self.rx[0].start(RAW)
         for _ in range(9):
@@ -148,14 +168,14 @@ class Driver:
         body = struct.pack(f">{len(words)}I", *words)
         self.tx[0].post(body + struct.pack(">I", crc32c(body)), sof=kind, eof=kind)
 
-    def packets(self):
+    def packets(self, with_route=False):
         """The type and the words after the route of each control packet that has come."""
         found = []
         while frames := self.rx[0].reap():
             for data, word in frames:
                 *words, crc = struct.unpack(f">{len(data) // 4}I", data)
                 assert crc == crc32c(data[:-4])
-                found.append((word >> 12 & 15, *words[2:]))
+                found.append((word >> 12 & 15, *words[1 if with_route else 2 :]))
                 self.rx[0].post()
         return found
 
@@ -167,17 +187,30 @@ class Driver:
     def set_path(self, adapter, hop, out_adapter, next_hop):
         return self.configure(PATH_SPACE, adapter, 2 * hop, 1 << 31 | out_adapter << 11 | next_hop)
 
-    def open_rail(self):
-        self.tx[1].start()
-        self.rx[1].start()
-        assert self.set_path(HOST_INTERFACE, 1, LANE, CABLE_HOP)
-        assert self.set_path(LANE, CABLE_HOP, HOST_INTERFACE, 1)
+    def disable_path(self, adapter, hop):
+        assert self.configure(
+            PATH_SPACE, adapter, 2 * hop, self.read_path(adapter, hop)[0] % ENABLE
+        )
+
+    def read_path(self, adapter, hop):
+        self.send_packet(PACKET_READ, 0, 0, PATH_SPACE << 25 | adapter << 19 | 2 << 13 | 2 * hop)
+        return self.packets()[-1][2:]
+
+    def is_pending(self, adapter, hop):
+        return bool(self.read_path(adapter, hop)[1] & 1 << 28)
+
+    def open_rail(self, ring=1, lane=LANE, host_interface=HOST_INTERFACE):
+        self.tx[ring].start()
+        self.rx[ring].start()
+        assert self.set_path(host_interface, ring, lane, CABLE_HOP)
+        assert self.set_path(lane, CABLE_HOP, host_interface, ring)
 
 
 class Model:
-    def __init__(self, program, folder):
+    def __init__(self, folder, controller, cables):
         self.folder = folder
-        command = [program, "--dir", folder, "--cable", "a-b", "--cable", "a-b/2"]
+        command = [_program(), "--dir", folder, "--controller", controller]
+        command += [f"--cable={cable}" for cable in cables]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert self.process.stdout.readline() == b"ready\n"
         self.a, self.b = Driver(self, "a-b.a"), Driver(self, "a-b.b")
@@ -199,11 +232,53 @@ class Model:
             control.sendall(line)
             return json.loads(lines.readline())
 
-    def cable(self, flags="--stats"):
-        reply = self.ask(f"a-b {flags}\n".encode())
+    def cable(self, flags="--stats", name="a-b"):
+        reply = self.ask(f"{name} {flags}\n".encode())
         assert "error" not in reply
         return reply
 
     def settle(self):
         """Every write so far was answered, and a command runs the cable before its reply."""
         self.cable()
+
+    def controller(self, host):
+        return self.cable()["controllers"][host]
+
+    def sent(self):
+        return self.cable()["directions"]["a->b"]
+
+    def fates(self):
+        """The counts from a to b that are not zero."""
+        counts = self.sent()
+        return {name: counts[name] for name in (*FATES, "bad_mark", "bad_dma") if counts[name]}
+
+    def carry(self, *payloads, **marks):
+        for payload in payloads:
+            self.b.rx[1].post()
+            self.a.tx[1].post(payload, **marks)
+        return self.b.rx[1].reap()
+
+
+_program = functools.cache(programs.model)
+
+
+@contextlib.contextmanager
+def running(controller="amd", cables=("a-b", "a-b/2")):
+    """A model whose drivers have loaded."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(Model(folder, controller, cables)) as model,
+    ):
+        model.a.load()
+        model.b.load()
+        yield model
+        for counts in model.cable()["directions"].values():
+            assert counts["sent"] == sum(counts[fate] for fate in FATES)
+
+
+@contextlib.contextmanager
+def with_a_rail(controller="amd"):
+    with running(controller) as model:
+        model.a.open_rail()
+        model.b.open_rail()
+        yield model

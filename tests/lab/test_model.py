@@ -5,11 +5,16 @@ import json
 
 import pytest
 
+from model_driver import FATES
 from net_support import ADDRESSES, NETDEV, connect, load_thunderbolt_net, pings
 from tbvlab import wait_until
 
-FATES = ("delivered", "dropped", "no_path", "no_buffer", "lost_at_unplug")
 NET_THROTTLE_NS = 128_000
+SUSPEND_SOON = """
+cd /sys/bus/pci/drivers/thunderbolt
+echo auto | tee 0*/power/control
+for delay in $(find 0*/ -name autosuspend_delay_ms); do echo 100 >$delay || true; done
+"""
 
 
 def net_count(lab, host, name):
@@ -98,6 +103,18 @@ def check_replugs(lab):
     assert peer_attribute(lab, "rx_lanes") == "2\n"
 
 
+def check_a_plug_wakes_the_controllers(lab):
+    def controllers():
+        return lab.cable("a-b", "--stats")["controllers"].values()
+
+    lab.on_all("sh", "-ec", SUSPEND_SOON)
+    lab.cable("a-b", "--unplug")
+    lab.wait_until(lambda: all(end["power"] == "D3hot" for end in controllers()), "both to suspend")
+    lab.cable("a-b", "--plug")
+    lab.wait_for_links()
+    assert all(end["power"] == "D0" and end["wake_requests"] for end in controllers())
+
+
 @pytest.mark.lab(driver=False, kernel="stable")
 def test_stable_kernel_on_an_amd_controller(lab):
     load_thunderbolt_net(lab)
@@ -108,13 +125,17 @@ def test_stable_kernel_on_an_amd_controller(lab):
     check_iperf(lab)
     check_conservation(lab)
     check_replugs(lab)
+    check_a_plug_wakes_the_controllers(lab)
 
 
 @pytest.mark.lab(driver=False, kernel="backports", controller="intel")
 def test_backports_kernel_on_an_intel_controller(lab):
     load_thunderbolt_net(lab)
     connect(lab)
+    assert lab.sh("a", "cat /sys/bus/pci/drivers/thunderbolt/0*/vendor").stdout == "0x8086\n"
     check_rings(lab, 12)
     check_seeded_faults(lab)
     check_iperf(lab)
     check_conservation(lab)
+    lab.on_all("modprobe", "-r", "thunderbolt_net")
+    check_a_plug_wakes_the_controllers(lab)
