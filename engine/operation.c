@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RC requests that carry no data: READ, the atomics and flush. */
 #include <asm/byteorder.h>
+#include <linux/log2.h>
 #include <linux/minmax.h>
 
 #include "message.h"
@@ -9,9 +10,10 @@
 static struct tbv_response *free_response(struct tbv_qp *qp)
 {
 	struct tbv_responder *responder = &qp->responder;
+	/* Other devices round the limit up, and so hide a program that sets it too low. */
+	u32 limit = roundup_pow_of_two(max_t(u32, qp->attr.max_dest_rd_atomic, 1));
 
-	if (responder->count >= responder->capacity ||
-	    responder->count >= max_t(u8, qp->attr.max_dest_rd_atomic, 1))
+	if (responder->count >= responder->capacity || responder->count >= limit)
 		return NULL;
 	return &responder->responses[(responder->first + responder->count) % responder->capacity];
 }

@@ -39,12 +39,13 @@ static void test_sends_and_writes(enum program_name name)
 	check(programs[name].recv_status == TBV_LOC_LEN_ERR);
 }
 
-static void test_too_many_reads(void)
+static void test_too_many_reads(u8 max_dest_rd_atomic, u32 allowed)
 {
 	struct tbv_record record;
 
-	begin("more READs than max_dest_rd_atomic");
-	for (u32 i = 0; i <= RESPONSES; i++) {
+	begin("more than %u READs with a max_dest_rd_atomic of %u", allowed, max_dest_rd_atomic);
+	qp_of(&programs[RC])->attr.max_dest_rd_atomic = max_dest_rd_atomic;
+	for (u32 i = 0; i <= allowed; i++) {
 		u8 frame[TBV_FRAME_SIZE] __aligned(8);
 
 		record = request(RC, TBV_OP_READ, AREA_OPEN, SHORT);
@@ -52,7 +53,7 @@ static void test_too_many_reads(void)
 		station_receive(&near, 0, frame, forge(frame, &record), 0);
 	}
 	host_run();
-	check(bytes_touched == RESPONSES * SHORT && verdict == TBV_VERDICT_INVALID);
+	check(bytes_touched == allowed * SHORT && verdict == TBV_VERDICT_INVALID);
 }
 
 static void test_uc_past_its_credit(void)
@@ -98,7 +99,11 @@ void test_requests(void)
 	deliver(&record);
 	check(verdict == TBV_VERDICT_ACCESS && programs[RC].recv_status == TBV_LOC_ACCESS_ERR);
 
-	test_too_many_reads();
+	test_too_many_reads(0, 1);
+	test_too_many_reads(1, 1);
+	test_too_many_reads(2, 2);
+	test_too_many_reads(3, 4);
+	test_too_many_reads(4, 4);
 	test_uc_past_its_credit();
 }
 
