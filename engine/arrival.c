@@ -98,7 +98,7 @@ enum tbv_verdict tbv_arrival_place(const struct tbv_step *step, struct tbv_qp *q
 		.last = arrival->placed + length == arrival->message.length,
 	};
 
-	if (!tbv_transfer(step, &transfer))
+	if (!tbv_place(step, &transfer, arrival->message.length, &arrival->ending))
 		return send ? spoil_receive(arrival, TBV_LOC_PROT_ERR, TBV_VERDICT_OPERATION) :
 			      TBV_VERDICT_ACCESS;
 	arrival->placed += length;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Moving payload between frames and memory: now, or later and outside the lock. */
-#include <asm/barrier.h>
 #include <linux/compiler.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
@@ -81,25 +80,13 @@ static bool continue_run(const struct tbv_step *step, const struct tbv_transfer 
 	return true;
 }
 
-static inline void write_ending(struct tbv_span *span, const u8 *bytes, u32 length)
-{
-	u32 body = length - min_t(u32, length, sizeof(u64));
-
-	if (body)
-		tbv_env_write(span, bytes, body);
-	/* Programs spin on a message's last bytes, then read the rest behind their own barrier. */
-	smp_wmb();
-	span->offset += body;
-	tbv_env_write(span, bytes + body, length - body);
-}
-
 static inline void copy_now(const struct tbv_transfer *transfer, struct tbv_span *span, u32 done,
 			    u32 length)
 {
 	u8 *bytes = transfer->bytes + done;
 
 	if (transfer->last)
-		write_ending(span, bytes, length);
+		tbv_env_write_in_order(span, bytes, length);
 	else if (transfer->access & WRITE_RIGHTS)
 		tbv_env_write(span, bytes, length);
 	else
@@ -189,6 +176,37 @@ bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transf
 	range = *transfer->sges;
 	range.length = transfer->length;
 	return transfer_now(transfer, &range, 0);
+}
+
+/* Stores what the piece has before the ending, and leaves the rest in it. */
+static bool place_body(const struct tbv_step *step, struct tbv_transfer *piece, u32 ending_offset)
+{
+	struct tbv_transfer body = *piece;
+
+	body.length = ending_offset - piece->offset;
+	body.last = false;
+	piece->bytes += body.length;
+	piece->offset += body.length;
+	piece->length -= body.length;
+	return tbv_transfer(piece->last ? NULL : step, &body);
+}
+
+bool tbv_place_ending(const struct tbv_step *step, struct tbv_transfer *piece, u32 ending_offset,
+		      struct tbv_ending *ending)
+{
+	u32 held;
+
+	if (piece->offset < ending_offset && !place_body(step, piece, ending_offset))
+		return false;
+
+	held = piece->offset - ending_offset;
+	if (held || !piece->last) {
+		memcpy(ending->bytes + held, piece->bytes, piece->length);
+		piece->bytes = ending->bytes;
+		piece->offset = ending_offset;
+		piece->length += held;
+	}
+	return !piece->last || tbv_transfer(step, piece);
 }
 
 static void copy_datagram(const struct tbv_copy *copy)
@@ -292,7 +310,8 @@ bool tbv_qp_scatter(struct tbv_qp *qp, const struct tbv_recv *recv, u32 offset, 
 		.offset = offset,
 		.length = length,
 		.bytes = (u8 *)from,
+		.last = true,
 	};
 
-	return tbv_transfer(NULL, &transfer);
+	return tbv_place_ending(NULL, &transfer, offset + length - tbv_ending_length(length), NULL);
 }

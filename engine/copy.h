@@ -3,6 +3,7 @@
 #ifndef TBV_COPY_H
 #define TBV_COPY_H
 
+#include "ending.h"
 #include "record.h"
 
 /* Handing a copy to the batch costs more than making one this short under the lock. */
@@ -25,6 +26,26 @@ struct tbv_transfer {
 bool tbv_transfer(const struct tbv_step *step, const struct tbv_transfer *transfer);
 void tbv_transfer_datagram(const struct tbv_step *step, const struct tbv_record *record,
 			   struct tbv_datagram *datagram, u32 offset);
+
+/* For a piece that reaches into the ending. One that has all of the ending needs no room for it. */
+bool tbv_place_ending(const struct tbv_step *step, struct tbv_transfer *piece, u32 ending_offset,
+		      struct tbv_ending *ending);
+
+/*
+ * Stores the next piece of an arriving message, and uses the piece up. Bytes of the
+ * message's ending wait in the room for it until the last piece. False: a bad SGE.
+ */
+static inline bool tbv_place(const struct tbv_step *step, struct tbv_transfer *piece,
+			     u32 message_length, struct tbv_ending *ending)
+{
+	u32 ending_offset = message_length - tbv_ending_length(message_length);
+	bool only_body = piece->offset + piece->length <= ending_offset;
+	bool only_ending = piece->last && piece->offset == ending_offset;
+
+	if (only_body || only_ending)
+		return tbv_transfer(step, piece);
+	return tbv_place_ending(step, piece, ending_offset, ending);
+}
 
 /* Whether a range passes its checks, with nothing copied. */
 bool tbv_range_allowed(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access);

@@ -9,9 +9,6 @@
  */
 #include "message.h"
 
-/* How much of a long last record waits for the copies, and is then stored under the lock. */
-#define ENDING 64
-
 static void deliver_reply(const struct tbv_step *step, const struct tbv_record *record)
 {
 	const struct tbv_wire_reply *reply = (const void *)record->payload;
@@ -83,19 +80,19 @@ static void deliver_record(const struct tbv_step *step, const struct tbv_record 
 	}
 }
 
-/* A long last record is delivered as two: its body, and then its ending. */
+/* A long last record is delivered as two, so that only its ending waits for the copies. */
 static void split_record(struct tbv_record *record, bool ending)
 {
 	if (ending) {
 		record->flags = TBV_RECORD_LAST;
-		record->payload += record->length - ENDING;
-		record->length = ENDING;
+		record->payload += record->length - TBV_LONG_ENDING;
+		record->length = TBV_LONG_ENDING;
 		return;
 	}
 	record->flags &= ~TBV_RECORD_LAST;
-	record->length -= ENDING;
+	record->length -= TBV_LONG_ENDING;
 	if (record->type == TBV_RECORD_UC)
-		record->number -= ENDING;
+		record->number -= TBV_LONG_ENDING;
 }
 
 /* False if the rest of the frame has to wait for copies. */
@@ -116,7 +113,7 @@ static bool deliver_frame(const struct tbv_step *step)
 			step->peer->counters.rx_bad_records++;
 			break;
 		}
-		splits = record.flags & TBV_RECORD_LAST && record.length > TBV_SHORT_COPY;
+		splits = record.flags & TBV_RECORD_LAST && record.length > TBV_SHORT_MESSAGE;
 		if (splits)
 			split_record(&record, receiver->split);
 		if (record.flags & (TBV_RECORD_FIRST | TBV_RECORD_LAST) && receiver->copies)

@@ -27,6 +27,12 @@ void tbv_env_read(const struct tbv_span *span, void *to, u32 length);
 void tbv_env_write(const struct tbv_span *span, const void *from, u32 length);
 void tbv_env_release(struct tbv_region *region);
 
+/*
+ * As tbv_env_write(), for a message's ending. Other CPUs see the bytes arrive in ascending
+ * order and in whole aligned words, after every earlier store and before every later one.
+ */
+void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length);
+
 /* Runs an atomic opcode on eight bytes and gives their old value. False: misaligned. */
 bool tbv_env_atomic(const struct tbv_span *span, enum tbv_opcode opcode, u64 operand, u64 compare,
 		    u64 *old);

@@ -159,7 +159,7 @@ static bool place_response(const struct tbv_step *step, struct tbv_qp *qp, struc
 	u64 old;
 
 	if (send->message.opcode == TBV_OP_READ)
-		return tbv_transfer(step, &transfer);
+		return tbv_place(step, &transfer, send->message.length, &qp->read_ending);
 	if (record->length != sizeof(old) || !transfer.last)
 		return false;
 	old = le64_to_cpu(*(__le64 *)record->payload);

@@ -7,6 +7,7 @@
 #define TBV_QP_H
 
 #include "batch.h"
+#include "ending.h"
 #include "source.h"
 #include "work.h"
 
@@ -84,6 +85,7 @@ struct tbv_arrival {
 	bool claimed; /* recv is ours to complete */
 	u8 recv_status; /* what it completes with if the QP fails */
 	struct tbv_recv recv;
+	struct tbv_ending ending;
 };
 
 struct tbv_responder {
@@ -132,6 +134,7 @@ struct tbv_qp {
 	struct tbv_responder responder;
 	struct tbv_parking parking;
 	struct tbv_arrival arrival;
+	struct tbv_ending read_ending; /* of the READ response that is arriving */
 };
 
 /* What a QP needs while it is connected. The memory stays the caller's. */

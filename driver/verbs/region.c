@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies and atomic operations on registered memory. */
+#include <asm/barrier.h>
+#include <linux/unaligned.h>
 #include <rdma/ib_verbs.h>
 
 #include "engine/env.h"
@@ -59,6 +61,54 @@ void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
 		to = locate(span->region, span->offset + done, &piece);
 		memcpy(to, from + done, piece);
 	}
+}
+
+/* Makes the widest aligned store that is narrower than a word and fits, and gives its size. */
+static u32 store_part_of_word(void *to, const void *from, u32 length)
+{
+	if (length >= sizeof(u32) && IS_ALIGNED((unsigned long)to, sizeof(u32))) {
+		/* Pairs with the barrier of a program that polls this memory. */
+		smp_store_release((u32 *)to, get_unaligned((const u32 *)from));
+		return sizeof(u32);
+	}
+	if (length >= sizeof(u16) && IS_ALIGNED((unsigned long)to, sizeof(u16))) {
+		/* Likewise. */
+		smp_store_release((u16 *)to, get_unaligned((const u16 *)from));
+		return sizeof(u16);
+	}
+	/* Likewise. */
+	smp_store_release((u8 *)to, *(const u8 *)from);
+	return sizeof(u8);
+}
+
+/* memcpy() may run backwards, and may store a word in parts. */
+static void store_ascending(void *to, const void *from, u32 length)
+{
+	size_t done = 0;
+
+	while (done < length && !IS_ALIGNED((unsigned long)to + done, sizeof(long)))
+		done += store_part_of_word(to + done, from + done, length - done);
+	for (; done + sizeof(long) <= length; done += sizeof(long)) {
+		/* Pairs with the barrier of a program that polls this memory. */
+		smp_store_release((long *)(to + done), get_unaligned((const long *)(from + done)));
+	}
+	while (done < length)
+		done += store_part_of_word(to + done, from + done, length - done);
+}
+
+void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length)
+{
+	u32 piece;
+
+	for (u32 done = 0; done < length; done += piece) {
+		void *to;
+
+		piece = length - done;
+		to = locate(span->region, span->offset + done, &piece);
+		store_ascending(to, from + done, piece);
+	}
+	/* A release holds no later store back, and the next message may begin with plain ones. */
+	smp_wmb();
 }
 
 bool tbv_env_atomic(const struct tbv_span *span, enum tbv_opcode opcode, u64 operand, u64 compare,

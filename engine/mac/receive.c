@@ -4,6 +4,8 @@
  * not span the same number of frames, which macOS demands of them. Nothing says where the next
  * whole message begins, so any fault fails the QP.
  */
+#include <linux/string.h>
+
 #include "engine/env.h"
 #include "lane.h"
 
@@ -54,18 +56,59 @@ static bool fits(const struct tbv_arrival *arrival, const struct tbv_mac_frame *
 	       (frame->end == TBV_MAC_END_MESSAGE) == (room <= TBV_FRAME_SIZE);
 }
 
+static void write_body(struct tbv_span *span, const u8 *bytes, u32 length)
+{
+	if (length)
+		tbv_env_write(span, bytes, length);
+	span->offset += length;
+}
+
+/* The last frame may be shorter than the ending, so the one before it keeps that much back. */
+static void write_full_frame(struct tbv_arrival *arrival, struct tbv_span *span, const u8 *data)
+{
+	bool next_is_last = arrival->recv.length - arrival->placed <= 2 * TBV_FRAME_SIZE;
+	u32 kept = next_is_last ? TBV_LONG_ENDING : 0;
+
+	write_body(span, data, TBV_FRAME_SIZE - kept);
+	memcpy(arrival->ending.bytes, data + TBV_FRAME_SIZE - kept, kept);
+}
+
+static void write_last_frame(struct tbv_arrival *arrival, struct tbv_span *span,
+			     const struct tbv_mac_frame *frame, u32 kept)
+{
+	u32 ending = tbv_ending_length(arrival->placed + frame->length);
+	const u8 *bytes = frame->data;
+	u32 length = frame->length;
+
+	if (length < ending) {
+		memcpy(arrival->ending.bytes + kept, bytes, length);
+		bytes = arrival->ending.bytes;
+		length += kept;
+	} else {
+		write_body(span, arrival->ending.bytes, kept);
+	}
+	write_body(span, bytes, length - ending);
+	tbv_env_write_in_order(span, bytes + length - ending, ending);
+}
+
 static enum tbv_status write_payload(struct tbv_qp *qp, const struct tbv_mac_frame *frame)
 {
-	struct tbv_sge range = qp->arrival.recv.sges[0];
+	struct tbv_arrival *arrival = &qp->arrival;
+	bool last = frame->end == TBV_MAC_END_MESSAGE;
+	u32 kept = last && arrival->placed ? TBV_LONG_ENDING : 0;
+	struct tbv_sge range = arrival->recv.sges[0];
 	struct tbv_span span = {};
 
-	range.address += qp->arrival.placed;
-	range.length -= qp->arrival.placed;
+	range.address += arrival->placed - kept;
+	range.length -= arrival->placed - kept;
 	if (!tbv_env_resolve(qp, &range, TBV_ACCESS_LOCAL_WRITE, &span))
 		return TBV_LOC_PROT_ERR;
-	tbv_env_write(&span, frame->data, frame->length);
+	if (last)
+		write_last_frame(arrival, &span, frame, kept);
+	else
+		write_full_frame(arrival, &span, frame->data);
 	tbv_env_release(span.region);
-	qp->arrival.placed += frame->length;
+	arrival->placed += frame->length;
 	return TBV_SUCCESS;
 }
 

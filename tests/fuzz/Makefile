@@ -14,31 +14,33 @@ HOST := $(addprefix tests/fuzz/,check.o datagram.o host.o memory.o program.o scr
 COMMON := -std=gnu11 -g -Wall -Werror -fno-strict-aliasing -fno-strict-overflow \
 	-I$(ROOT)/tests/fuzz/kernel -I$(ROOT)/tests/kernel -I$(ROOT) -MMD -MP
 checked_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+fast_FLAGS := -O2
 coverage_FLAGS := -fprofile-instr-generate -fcoverage-mapping
 
-.PHONY: all run run-mac coverage
+.PHONY: all run run-mac run-order coverage
 .SECONDARY:
-all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals mac-fuzzer)
+all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals order mac-fuzzer)
 
 define flavour
 $(OUT)/$1/%.o: $(ROOT)/%.c Makefile
 	@mkdir -p $$(@D)
 	@clang $(COMMON) $($1_FLAGS) $$(TRACING) $$(GUARD) -c $$< -o $$@
 
-$(addprefix $(OUT)/$1/,$(PRODUCT) $(MAC)): TRACING := -fsanitize=fuzzer-no-link
-$(OUT)/$1/driver/verbs/region.o: GUARD := -Dmemcpy=guarded_copy -U_FORTIFY_SOURCE
+$(addprefix $(OUT)/$1/,$(PRODUCT) $(MAC)): TRACING := $(if $(filter fast,$1),,-fsanitize=fuzzer-no-link)
+$(OUT)/$1/driver/verbs/region.o: GUARD := -DGUARDED -include $(ROOT)/tests/fuzz/guard.h -U_FORTIFY_SOURCE
 $(OUT)/$1/fuzzer: LIBRARY := -fsanitize=fuzzer
 $(OUT)/$1/fuzzer: $(OUT)/$1/tests/fuzz/fuzzer.o
 $(OUT)/$1/seeds: $(OUT)/$1/tests/fuzz/seeds.o
 $(OUT)/$1/refusals: $(patsubst %.c,$(OUT)/$1/tests/fuzz/%.o,$(wildcard refusals/*.c))
+$(OUT)/$1/order: $(addprefix $(OUT)/$1/tests/fuzz/,order.o refusals/forge.o)
 
-$(addprefix $(OUT)/$1/,fuzzer seeds refusals): $(addprefix $(OUT)/$1/,$(PRODUCT) $(HOST))
+$(addprefix $(OUT)/$1/,fuzzer seeds refusals order): $(addprefix $(OUT)/$1/,$(PRODUCT) $(HOST))
 	@clang $($1_FLAGS) $$(LIBRARY) $$^ -o $$@
 
 $(OUT)/$1/mac-fuzzer: $(addprefix $(OUT)/$1/,$(MAC) tests/fuzz/mac/fuzzer.o tests/fuzz/check.o)
 	@clang $($1_FLAGS) -fsanitize=fuzzer $$^ -o $$@
 endef
-$(foreach name,checked coverage,$(eval $(call flavour,$(name))))
+$(foreach name,checked fast coverage,$(eval $(call flavour,$(name))))
 
 run: all
 	@mkdir -p $(OUT)/corpus
@@ -48,6 +50,9 @@ run: all
 
 run-mac: $(OUT)/checked/mac-fuzzer
 	$< -max_total_time=$(SECONDS) -timeout=10 -artifact_prefix=$(OUT)/
+
+run-order: $(OUT)/fast/order
+	@$< --every-cut
 
 # Of the corpus that `run` has left. It needs the package llvm.
 coverage: $(OUT)/coverage/fuzzer

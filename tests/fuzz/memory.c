@@ -3,6 +3,7 @@
 
 #include "check.h"
 #include "engine/env.h"
+#include "guard.h"
 #include "memory.h"
 
 #define AREA_BLOCKS 4
@@ -11,7 +12,6 @@
 #define BUFFER_STRIDE (BUFFER_SIZE + BUFFER_SGES * SGE_GAP)
 #define LOCAL_BLOCKS (BUFFERS * BUFFER_STRIDE / TBV_BLOCK_SIZE + 2)
 #define BLOCKS (AREA_LOCAL * AREA_BLOCKS + LOCAL_BLOCKS)
-#define START 1000 /* of an area, in its first block */
 #define WINDOW_MARGIN 512
 
 #define REMOTE_RIGHTS                                                               \
@@ -33,6 +33,7 @@ struct area {
 
 struct ib_pd domain;
 u64 bytes_touched;
+void (*memory_tap)(enum store_kind kind, const u8 *place, u32 size);
 
 static struct ib_pd other_domain;
 static struct area areas[AREAS];
@@ -47,7 +48,7 @@ static bool is_registered_memory(const void *place)
 	return (uintptr_t)place - (uintptr_t)bytes < sizeof(bytes);
 }
 
-void *guarded_copy(void *to, const void *from, size_t length)
+static void *copy(enum store_kind kind, void *to, const void *from, size_t length)
 {
 	bool writes = is_registered_memory(to);
 	const u8 *place = writes ? to : from;
@@ -58,16 +59,40 @@ void *guarded_copy(void *to, const void *from, size_t length)
 	granted = rights + (place - bytes);
 	check(!memchr(granted, NO_RIGHTS, length) && !memchr(granted, MAY_DO_BOTH ^ right, length));
 	bytes_touched += length;
+	if (writes && memory_tap)
+		memory_tap(kind, to, length);
 	return memcpy(to, from, length);
+}
+
+void *guarded_copy(void *to, const void *from, size_t length)
+{
+	return copy(STORE_PLAIN, to, from, length);
+}
+
+/* The host is little-endian. */
+void guarded_store(void *to, u64 value, size_t size)
+{
+	copy(STORE_RELEASE, to, &value, size);
+}
+
+void guarded_barrier(void)
+{
+	if (memory_tap)
+		memory_tap(STORE_BARRIER, NULL, 0);
+}
+
+u8 *area_byte(enum area_name name, u32 offset)
+{
+	u32 at = AREA_START + offset;
+
+	return (u8 *)areas[name].region.blocks[at / TBV_BLOCK_SIZE] + at % TBV_BLOCK_SIZE;
 }
 
 static void allow(enum area_name name, u32 offset, u32 length, enum rights allowed)
 {
-	for (u32 at = START + offset, piece; length; at += piece, length -= piece) {
-		u8 *block = areas[name].region.blocks[at / TBV_BLOCK_SIZE];
-
-		piece = min(length, TBV_BLOCK_SIZE - at % TBV_BLOCK_SIZE);
-		memset(rights + (block - bytes) + at % TBV_BLOCK_SIZE, allowed, piece);
+	for (u32 piece; length; offset += piece, length -= piece) {
+		piece = min(length, TBV_BLOCK_SIZE - (AREA_START + offset) % TBV_BLOCK_SIZE);
+		memset(rights + (area_byte(name, offset) - bytes), allowed, piece);
 	}
 }
 
@@ -78,7 +103,7 @@ u32 area_key(enum area_name name)
 
 u64 area_address(enum area_name name)
 {
-	return 0x7f0000000000 + name * 0x100000 + START;
+	return 0x7f0000000000 + name * 0x100000 + AREA_START;
 }
 
 static u32 area_length(enum area_name name)
@@ -93,7 +118,7 @@ static void create_area(enum area_name name, const struct ib_pd *pd, enum tbv_ke
 	area->region = (struct tbv_region){
 		.blocks = &blocks[name * AREA_BLOCKS],
 		.block_count = name == AREA_LOCAL ? LOCAL_BLOCKS : AREA_BLOCKS,
-		.start = START,
+		.start = AREA_START,
 	};
 	tbv_region_init(&area->region);
 	area->key = tbv_key_create(pd, kind, &area->region);

@@ -48,6 +48,16 @@ def test_refusals(group):
     assert run(BUILT / "refusals", group).splitlines()
 
 
+def test_messages_reach_memory_in_order():
+    assert int(run(BUILT / "order").split()[0]) > 100_000
+
+
+@pytest.mark.slow
+def test_messages_reach_memory_in_order_wherever_they_are_cut():
+    output = run("make", "-s", "-C", paths.CHECKOUT / "tests/fuzz", "run-order")
+    assert int(output.split()[0]) > 9_000_000
+
+
 def test_mac_fuzzer_finds_no_fault():
     options = [
         "-seed=1",

@@ -122,7 +122,7 @@ void tbv_env_read(const struct tbv_span *span, void *to, u32 length)
 	pattern_copy(area->request->content + span->region->start + span->offset, to, length);
 }
 
-void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
+static void store(const struct tbv_span *span, const void *from, u32 length)
 {
 	struct area *area = touch(span, length);
 	struct request *request = area->request;
@@ -143,6 +143,25 @@ void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
 	      request->id);
 	if (request->message.opcode == TBV_OP_WRITE)
 		request_arrives(request);
+}
+
+void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
+{
+	const struct request *request = span->region->area->request;
+	u32 body = request->message.length - tbv_ending_length(request->message.length);
+
+	check(span->region->start + span->offset + length <= body,
+	      "request %u: its ending is stored in no order", request->id);
+	store(span, from, length);
+}
+
+void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length)
+{
+	const struct area *area = span->region->area;
+
+	check(area->written == span->region->start + span->offset,
+	      "request %u: its ending overtakes earlier bytes", area->request->id);
+	store(span, from, length);
 }
 
 bool tbv_env_atomic(const struct tbv_span *span, enum tbv_opcode opcode, u64 operand, u64 compare,

@@ -43,6 +43,8 @@ static struct world {
 	/* What has been offered to the claimed receive. */
 	u8 message[MEMORY_SIZE + TBV_FRAME_SIZE];
 	u32 length;
+	u32 stored;
+	u32 stored_in_order;
 	u32 frames;
 	bool spoilt;
 
@@ -77,7 +79,16 @@ void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
 
 	check(world.has_claimed && span->offset >= sge->address);
 	check(span->offset + length <= sge->address + sge->length);
+	check(span->offset == sge->address + world.stored);
 	memcpy(span->region->bytes + span->offset, from, length);
+	world.stored += length;
+}
+
+void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length)
+{
+	tbv_env_write(span, from, length);
+	check(world.stored == world.length);
+	world.stored_in_order = length;
 }
 
 void tbv_env_release(struct tbv_region *region)
@@ -107,6 +118,8 @@ bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
 	world.has_posted = false;
 	world.has_claimed = true;
 	world.length = 0;
+	world.stored = 0;
+	world.stored_in_order = 0;
 	world.frames = 0;
 	world.spoilt = false;
 	note_arrival();
@@ -126,6 +139,7 @@ void tbv_env_complete_recv(struct tbv_qp *qp, const struct tbv_recv *recv,
 		return;
 	}
 	check(whole && message->length == world.length);
+	check(world.stored_in_order == (world.length <= 512 ? world.length : 64));
 	check(!memcmp(world.region.bytes + recv->sges->address, world.message, world.length));
 }
 
@@ -163,6 +177,9 @@ static void arrive(struct step step)
 			.overrun = step.shape >> 4 == 15,
 		};
 		frame->data = memset(malloc(frame->length), ++world.serial, frame->length);
+		/* So that a byte of the ending shows if it lands in another's place. */
+		for (u32 i = 1; i <= min_t(u32, frame->length, 2 * TBV_LONG_ENDING); i++)
+			frame->data[frame->length - i] += i;
 	}
 	if (world.has_claimed)
 		note_arrival();

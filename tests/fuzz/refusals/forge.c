@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/array_size.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -102,27 +101,4 @@ void check_unharmed(enum program_name name)
 	deliver(&good);
 	check(bytes_touched == SHORT && programs[name].recvs_done == 1);
 	check(programs[name].recv_status == TBV_SUCCESS);
-}
-
-int main(int count, char **arguments)
-{
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} groups[] = {
-		{ "frames", test_frames },	 { "records", test_records },
-		{ "hellos", test_hellos },	 { "access", test_access },
-		{ "strangers", test_strangers }, { "revocation", test_revocation },
-		{ "requests", test_requests },	 { "responses", test_responses },
-	};
-
-	for (size_t i = 0; count == 2 && i < ARRAY_SIZE(groups); i++) {
-		if (!strcmp(groups[i].name, arguments[1])) {
-			groups[i].run();
-			host_close();
-			return EXIT_SUCCESS;
-		}
-	}
-	fprintf(stderr, "usage: %s GROUP\n", arguments[0]);
-	return EXIT_FAILURE;
 }
