@@ -3,6 +3,7 @@
 #ifndef TBV_MESSAGE_H
 #define TBV_MESSAGE_H
 
+#include "agenda.h"
 #include "copy.h"
 #include "stream.h"
 
@@ -44,12 +45,20 @@ static inline bool tbv_qp_live(const struct tbv_qp *qp)
 	return qp->state != TBV_QP_RESET && qp->state != TBV_QP_ERROR;
 }
 
-/* Only a QP that is connected to this peer, and to the record's source, can be found. */
+/* Its link has ended, and it must not touch the next while it waits to be failed. */
+static inline bool tbv_qp_orphaned(const struct tbv_qp *qp)
+{
+	return qp->generation != qp->peer->generation;
+}
+
+/* Only a QP that is connected by this link, and to the record's source, can be found. */
 static inline struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv_record *record)
 {
 	struct tbv_qp *qp = peer->slots[record->dest % TBV_MAX_QPS].qp;
 
-	return qp && qp->number == record->dest && qp->partner == record->source ? qp : NULL;
+	if (!qp || qp->number != record->dest || qp->partner != record->source)
+		return NULL;
+	return qp->generation == peer->generation ? qp : NULL;
 }
 
 /* Whether any of an unfinished request has been framed. */
@@ -75,6 +84,7 @@ static inline bool tbv_schedule_pending(const struct tbv_peer *peer)
 /* schedule.c */
 void tbv_source_init(struct tbv_source *source, enum tbv_source_kind kind);
 void tbv_schedule_init(struct tbv_scheduler *scheduler);
+void tbv_schedule_reset(struct tbv_scheduler *scheduler);
 void tbv_schedule_fill(const struct tbv_step *step);
 
 /* reply.c */
@@ -86,15 +96,11 @@ void tbv_reply_refuse(struct tbv_peer *peer, struct tbv_reply *reply, u8 attempt
 void tbv_notice_farewell(struct tbv_qp *qp);
 void tbv_notice_greeting(struct tbv_qp *qp);
 enum tbv_turn tbv_replies_fill(const struct tbv_step *step);
-void tbv_replies_reset(struct tbv_peer *peer);
 
 /* qp.c */
 void tbv_qp_set_state(struct tbv_qp *qp, enum tbv_qp_state state);
 void tbv_qp_abort(struct tbv_qp *qp, enum tbv_status oldest_send);
 void tbv_qp_settle(struct tbv_qp *qp);
-void tbv_qp_arm(struct tbv_qp *qp);
-void tbv_qps_tick(struct tbv_peer *peer, u64 now);
-void tbv_qps_lose_peer(struct tbv_peer *peer);
 
 /* requester.c */
 void tbv_requester_advance(struct tbv_qp *qp);
@@ -102,6 +108,7 @@ void tbv_requester_flush(struct tbv_qp *qp, enum tbv_status oldest);
 enum tbv_turn tbv_requester_fill(const struct tbv_step *step, struct tbv_qp *qp);
 
 /* outcome.c */
+bool tbv_outcome_waits_long(const struct tbv_qp *qp);
 void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
 		       const struct tbv_record *record, const struct tbv_wire_reply *reply);
 void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
@@ -131,6 +138,7 @@ void tbv_uc_farewell(struct tbv_qp *qp, u64 now);
 void tbv_uc_stop(struct tbv_qp *qp);
 void tbv_uc_recheck(struct tbv_qp *qp, u64 now);
 u64 tbv_uc_deadline(const struct tbv_qp *qp);
+bool tbv_uc_waits_long(const struct tbv_qp *qp);
 void tbv_uc_tick(struct tbv_qp *qp, u64 now);
 
 /* datagram.c */

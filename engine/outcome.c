@@ -7,6 +7,7 @@
 #include "trace.h"
 
 #define RNR_RETRY_FOR_EVER 7
+#define PROMPT_RETRIES 7 /* as many as any finite count allows */
 #define TIMEOUT_UNIT_NS 4096ULL
 #define TIMEOUT_CODES 32
 
@@ -21,16 +22,27 @@ static u64 rnr_delay(u8 code)
 	return code % 2 ? 3 * unit << (code - 3) / 2 : unit << code / 2;
 }
 
-static void note_progress(struct tbv_requester *requester)
+bool tbv_outcome_waits_long(const struct tbv_qp *qp)
 {
+	return qp->requester.endless_retries > PROMPT_RETRIES;
+}
+
+static void note_progress(struct tbv_qp *qp)
+{
+	struct tbv_requester *requester = &qp->requester;
+
+	if (tbv_outcome_waits_long(qp))
+		tbv_agenda_refund_turn(qp);
+	requester->endless_retries = 0;
 	requester->retrying = false;
 	requester->rnr_retries = 0;
 	requester->absent_retries = 0;
 }
 
 /* Finishes the requests before this number. False if the partner cannot be right. */
-static bool acknowledge(struct tbv_requester *requester, u32 number)
+static bool acknowledge(struct tbv_qp *qp, u32 number)
 {
+	struct tbv_requester *requester = &qp->requester;
 	u32 unsent = requester->cursor == requester->tail ?
 			     requester->next_number :
 			     tbv_send_at(requester, requester->cursor)->number;
@@ -47,7 +59,7 @@ static bool acknowledge(struct tbv_requester *requester, u32 number)
 			break;
 		if (tbv_op_has_response(send->message.opcode))
 			return false;
-		note_progress(requester);
+		note_progress(qp);
 	}
 	return true;
 }
@@ -71,7 +83,7 @@ static void rewind_to_oldest(struct tbv_qp *qp, u64 resume_at)
 	requester->attempt++;
 	requester->retrying = true;
 	requester->resume_at = resume_at;
-	tbv_qp_arm(qp);
+	tbv_agenda_arm(qp);
 }
 
 static void retry_not_ready(struct tbv_qp *qp, u8 rnr_timer, u64 now)
@@ -81,6 +93,8 @@ static void retry_not_ready(struct tbv_qp *qp, u8 rnr_timer, u64 now)
 		tbv_qp_abort(qp, TBV_RNR_RETRY_EXC_ERR);
 		return;
 	}
+	if (qp->attr.rnr_retry == RNR_RETRY_FOR_EVER && !tbv_outcome_waits_long(qp))
+		qp->requester.endless_retries++;
 	qp->peer->counters.rnr_waits++;
 	rewind_to_oldest(qp, now + rnr_delay(rnr_timer));
 }
@@ -94,6 +108,8 @@ static void retry_absent(struct tbv_qp *qp, u64 now)
 		tbv_qp_abort(qp, TBV_RETRY_EXC_ERR);
 		return;
 	}
+	if (!timeout)
+		qp->requester.endless_retries = PROMPT_RETRIES + 1;
 	qp->peer->counters.absent_retries++;
 	rewind_to_oldest(qp, now + (timeout ? TIMEOUT_UNIT_NS << timeout : NSEC_PER_SEC));
 }
@@ -103,7 +119,7 @@ static void apply_verdict(struct tbv_qp *qp, const struct tbv_wire_reply *reply,
 	trace_tbv_qp_verdict(qp, reply->verdict);
 	switch (reply->verdict) {
 	case TBV_VERDICT_ACCEPTED:
-		note_progress(&qp->requester);
+		note_progress(qp);
 		break;
 	case TBV_VERDICT_NOT_READY:
 		retry_not_ready(qp, reply->rnr_timer, now);
@@ -132,7 +148,7 @@ void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
 
 	if (!tbv_requester_outstanding(requester))
 		return;
-	if (reply->has_number && !acknowledge(requester, record->number)) {
+	if (reply->has_number && !acknowledge(qp, record->number)) {
 		bad_response(qp);
 		return;
 	}
@@ -176,7 +192,7 @@ void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
 
 	if (record->attempt != requester->attempt || !tbv_requester_outstanding(requester))
 		return;
-	if (!acknowledge(requester, record->number) || requester->finished == requester->cursor) {
+	if (!acknowledge(qp, record->number) || requester->finished == requester->cursor) {
 		bad_response(qp);
 		return;
 	}
@@ -191,7 +207,7 @@ void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
 		return;
 	}
 
-	note_progress(requester);
+	note_progress(qp);
 	requester->responded += record->length;
 	if (record->flags & TBV_RECORD_LAST) {
 		requester->responded = 0;

@@ -36,6 +36,7 @@ bool tbv_parking_begin(struct tbv_parking *parking, const struct tbv_parked *par
 	if (!has_room(parking, TBV_UC_MESSAGE_COST))
 		return false;
 	store(parking, parked, sizeof(*parked));
+	parking->messages++;
 	parking->last = parking->tail;
 	parking->tail += TBV_UC_MESSAGE_COST;
 	parking->missing = parked->message.length;
@@ -54,8 +55,24 @@ bool tbv_parking_append(struct tbv_parking *parking, const u8 *bytes, u32 length
 
 void tbv_parking_cancel(struct tbv_parking *parking)
 {
+	if (!parking->messages) {
+		tbv_parking_clear(parking);
+		return;
+	}
+	parking->messages--;
 	parking->tail = parking->last;
 	parking->missing = 0;
+}
+
+u32 tbv_parking_clear(struct tbv_parking *parking)
+{
+	u32 messages = parking->messages + !!parking->leaving;
+
+	parking->head = parking->tail;
+	parking->messages = 0;
+	parking->leaving = 0;
+	parking->missing = 0;
+	return messages;
 }
 
 void tbv_parking_peek(const struct tbv_parking *parking, struct tbv_parked *oldest)
@@ -66,19 +83,22 @@ void tbv_parking_peek(const struct tbv_parking *parking, struct tbv_parked *olde
 	memcpy((u8 *)oldest + first, parking->bytes, sizeof(*oldest) - first);
 }
 
-void tbv_parking_take(struct tbv_parking *parking, u8 *pieces[2], u32 lengths[2])
+void tbv_parking_open(struct tbv_parking *parking, const struct tbv_parked *oldest)
 {
-	struct tbv_parked oldest;
-	u32 length;
-
-	tbv_parking_peek(parking, &oldest);
 	parking->head += TBV_UC_MESSAGE_COST;
-	length = min(oldest.message.length, tbv_parking_used(parking));
-	pieces[0] = parking->bytes + offset_of(parking, parking->head);
-	lengths[0] = before_wrap(parking, parking->head, length);
-	pieces[1] = parking->bytes;
-	lengths[1] = length - lengths[0];
-	parking->head += length;
+	parking->messages--;
+	parking->leaving = oldest->message.length;
+}
+
+u8 *tbv_parking_take(struct tbv_parking *parking, u32 *length)
+{
+	u32 present = min(parking->leaving, tbv_parking_used(parking));
+	u8 *bytes = parking->bytes + offset_of(parking, parking->head);
+
+	*length = before_wrap(parking, parking->head, min(*length, present));
+	parking->head += *length;
+	parking->leaving -= *length;
 	if (!tbv_parking_used(parking))
-		parking->missing = 0;
+		tbv_parking_clear(parking);
+	return bytes;
 }

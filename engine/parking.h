@@ -23,12 +23,18 @@ bool tbv_parking_append(struct tbv_parking *parking, const u8 *bytes, u32 length
 /* Removes the newest message, which is incomplete. */
 void tbv_parking_cancel(struct tbv_parking *parking);
 
+/* Removes every message, and gives their number. */
+u32 tbv_parking_clear(struct tbv_parking *parking);
+
+/* Only while no message is leaving. The second call makes the oldest begin to. */
 void tbv_parking_peek(const struct tbv_parking *parking, struct tbv_parked *oldest);
+void tbv_parking_open(struct tbv_parking *parking, const struct tbv_parked *oldest);
 
 /*
- * Removes the oldest message, and gives the bytes that it has so far in two
- * pieces, which stay valid until something else is parked.
+ * Removes up to *length bytes of the message that is leaving, and says how many.
+ * They stay valid until something else is parked. A message whose rest has yet
+ * to arrive has left once the ring is empty.
  */
-void tbv_parking_take(struct tbv_parking *parking, u8 *pieces[2], u32 lengths[2]);
+u8 *tbv_parking_take(struct tbv_parking *parking, u32 *length);
 
 #endif

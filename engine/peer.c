@@ -21,11 +21,11 @@ void tbv_peer_init(struct tbv_peer *peer, const struct tbv_host *host)
 	peer->host = host;
 	peer->unused = new_incarnation();
 	INIT_LIST_HEAD(&peer->cables);
-	INIT_LIST_HEAD(&peer->waiting_qps);
 	INIT_LIST_HEAD(&peer->sender.lost);
 	for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
 		tbv_rail_init(&peer->rails[i], peer, i);
 	tbv_schedule_init(&peer->scheduler);
+	tbv_agenda_init(&peer->agenda);
 	tbv_datagrams_init(peer);
 	tbv_timers_reset(peer);
 }
@@ -44,8 +44,9 @@ static void drop_link(struct tbv_peer *peer)
 	tbv_peer_set_state(peer, TBV_PEER_DOWN);
 	tbv_for_each_rail(rail, peer)
 		tbv_rail_close(rail);
-	tbv_qps_lose_peer(peer);
-	tbv_replies_reset(peer);
+	peer->generation++;
+	tbv_schedule_reset(&peer->scheduler);
+	tbv_agenda_end_link(peer);
 	tbv_datagrams_reset(peer);
 	tbv_window_reset(peer);
 	tbv_receiver_reset(peer);

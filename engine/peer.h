@@ -22,6 +22,8 @@
 #ifndef TBV_PEER_H
 #define TBV_PEER_H
 
+#include <linux/timerqueue.h>
+
 #include "batch.h"
 #include "counters.h"
 #include "datagram.h"
@@ -134,7 +136,7 @@ struct tbv_receiver {
 /* What we owe a remote QP. It outlives the local QP that it speaks for. */
 struct tbv_reply {
 	struct list_head node;
-	u32 bind; /* the link that it belongs to, by the count of binds */
+	u32 generation; /* of the link that it belongs to */
 	u32 remote;
 	u32 local;
 	u32 number;
@@ -151,6 +153,7 @@ struct tbv_reply {
 struct tbv_qp_slot {
 	struct tbv_qp *qp; /* if it is connected to this peer */
 	struct list_head node;
+	u32 generation; /* of the link that the rest belongs to */
 	u32 farewell_from; /* 0: none */
 	u32 farewell_to;
 	bool greeting;
@@ -160,11 +163,25 @@ struct tbv_qp_slot {
 struct tbv_scheduler {
 	struct list_head fresh; /* sources that were idle */
 	struct list_head busy;
+	struct list_head stopped; /* those of links that have ended */
 	struct list_head replies;
 	struct list_head notices;
 	bool busy_turn;
 	bool replies_due; /* they are worth a frame of their own */
 	u64 replies_at; /* and will be then */
+};
+
+/* What the QPs have yet to do. See agenda.h. */
+struct tbv_agenda {
+	u64 deadline;
+	int budget; /* what is left to the call that is running */
+	struct timerqueue_head prompt;
+	struct timerqueue_head paced; /* the timers of long waits */
+	u64 next_turn; /* for those */
+	struct list_head connected; /* the live QPs of this link */
+	struct list_head orphans; /* those of links that have ended, which have yet to fail */
+	struct list_head working; /* live QPs with deferred work */
+	struct list_head flushing; /* failed ones */
 };
 
 /* Large: allocate it zeroed, from virtual memory. */
@@ -179,13 +196,13 @@ struct tbv_peer {
 	u64 ours; /* the bound pair of incarnations, unless down */
 	u64 theirs;
 	u64 unused; /* the incarnation that the next bind takes */
+	u32 generation; /* counts the links that have ended */
 	u32 window;
 	struct list_head cables;
 
 	u64 poll_at; /* the next supplemental poll */
 	u64 active_at;
-	u64 qp_timer_at;
-	struct list_head waiting_qps;
+	struct tbv_agenda agenda;
 	u32 qp_count; /* QPs whose peer this is */
 
 	u32 rails_in_use; /* one more than the highest index that ever had frames */
@@ -208,8 +225,9 @@ void tbv_peer_init(struct tbv_peer *peer, const struct tbv_host *host);
 void tbv_peer_loop_back(struct tbv_peer *peer, u64 now);
 
 /*
- * Ends the link: fails its QPs and drops its frames and datagrams. Each cable
- * then has a HELLO that tells the peer; left alone, the two bind again.
+ * Ends the link and drops its frames and datagrams. Its QPs fail, over the next
+ * ticks if they are many. Each cable then has a HELLO that tells the peer; left
+ * alone, the two bind again.
  */
 void tbv_peer_end_link(struct tbv_peer *peer);
 

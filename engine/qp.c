@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A queue pair's states and timers. */
+/* A queue pair's states. */
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -31,7 +31,8 @@ void tbv_qp_init(struct tbv_qp *qp, u32 number, bool reliable, void *slots, u32 
 	qp->requester.slots = slots;
 	qp->requester.slot_size = slot_size;
 	qp->requester.slot_mask = slot_count - 1;
-	INIT_LIST_HEAD(&qp->waiting);
+	INIT_LIST_HEAD(&qp->deferred);
+	timerqueue_init(&qp->timer);
 	clear_connection(qp);
 }
 
@@ -47,6 +48,7 @@ bool tbv_qp_connect(struct tbv_qp *qp, struct tbv_peer *peer, const struct tbv_c
 		return false;
 
 	qp->peer = peer;
+	qp->generation = peer->generation;
 	qp->partner = to->partner & TBV_QPN_MASK;
 	qp->responder.expected = to->first_number;
 	qp->responder.responses = to->responses;
@@ -55,6 +57,7 @@ bool tbv_qp_connect(struct tbv_qp *qp, struct tbv_peer *peer, const struct tbv_c
 	qp->parking.size = TBV_UC_WINDOW << to->parking_order;
 	peer->slots[qp->number % TBV_MAX_QPS].qp = qp;
 	peer->qp_count++;
+	list_add_tail(&qp->node, &peer->agenda.connected);
 	if (qp->reused && !qp->reliable)
 		tbv_notice_greeting(qp);
 	qp->reused = true;
@@ -102,10 +105,13 @@ static void stop(struct tbv_qp *qp, enum tbv_qp_state state)
 		qp->peer->slots[qp->number % TBV_MAX_QPS].qp = NULL;
 		list_del_init(&qp->requester.source.node);
 		list_del_init(&qp->responder.source.node);
-		list_del_init(&qp->waiting);
+		list_del(&qp->node);
 	}
+	list_del_init(&qp->deferred);
 	qp->requester.draining = false;
 	tbv_qp_set_state(qp, state);
+	if (qp->timers)
+		tbv_agenda_arm(qp);
 }
 
 /* A flushed buffer is the program's again, so no copy may still be heading for it. */
@@ -142,6 +148,16 @@ void tbv_qp_fail(struct tbv_qp *qp)
 	tbv_qp_abort(qp, TBV_WR_FLUSH_ERR);
 }
 
+bool tbv_qp_flush_more(struct tbv_qp *qp)
+{
+	if (qp->state != TBV_QP_ERROR || !qp->peer)
+		return false;
+	tbv_budget_top_up(qp->peer, TBV_BUDGET);
+	tbv_requester_advance(qp);
+	tbv_qp_settle(qp);
+	return !qp->flushed || qp->requester.head != qp->requester.tail;
+}
+
 bool tbv_qp_reset(struct tbv_qp *qp)
 {
 	if (qp->state != TBV_QP_RESET)
@@ -156,69 +172,4 @@ bool tbv_qp_reset(struct tbv_qp *qp)
 	}
 	clear_connection(qp);
 	return true;
-}
-
-void tbv_qps_lose_peer(struct tbv_peer *peer)
-{
-	u32 left = peer->qp_count;
-
-	for (unsigned int i = 0; left && i < TBV_MAX_QPS; i++) {
-		struct tbv_qp *qp = peer->slots[i].qp;
-
-		if (!qp)
-			continue;
-		left--;
-		tbv_env_qp_event(qp, TBV_EVENT_FATAL);
-		tbv_qp_abort(qp, qp->reliable ? TBV_RETRY_EXC_ERR : TBV_WR_FLUSH_ERR);
-	}
-}
-
-static u64 qp_deadline(const struct tbv_qp *qp)
-{
-	if (!qp->reliable)
-		return tbv_uc_deadline(qp);
-	return qp->requester.resume_at ? qp->requester.resume_at : TBV_NEVER;
-}
-
-/* Called whenever the QP's deadline may have come closer. */
-void tbv_qp_arm(struct tbv_qp *qp)
-{
-	struct tbv_peer *peer = qp->peer;
-	u64 deadline;
-
-	if (!tbv_qp_live(qp))
-		return;
-	deadline = qp_deadline(qp);
-	if (deadline == TBV_NEVER)
-		return;
-	if (list_empty(&qp->waiting))
-		list_add_tail(&qp->waiting, &peer->waiting_qps);
-	peer->qp_timer_at = min(peer->qp_timer_at, deadline);
-}
-
-static void qp_tick(struct tbv_qp *qp, u64 now)
-{
-	if (qp->reliable) {
-		qp->requester.resume_at = 0;
-		tbv_requester_advance(qp);
-	} else {
-		tbv_uc_tick(qp, now);
-	}
-}
-
-void tbv_qps_tick(struct tbv_peer *peer, u64 now)
-{
-	struct list_head waiting;
-
-	INIT_LIST_HEAD(&waiting);
-	list_splice_tail_init(&peer->waiting_qps, &waiting);
-	peer->qp_timer_at = TBV_NEVER;
-	while (!list_empty(&waiting)) {
-		struct tbv_qp *qp = list_first_entry(&waiting, struct tbv_qp, waiting);
-
-		list_del_init(&qp->waiting);
-		if (now >= qp_deadline(qp))
-			qp_tick(qp, now);
-		tbv_qp_arm(qp);
-	}
 }

@@ -6,6 +6,8 @@
 #ifndef TBV_QP_H
 #define TBV_QP_H
 
+#include <linux/timerqueue.h>
+
 #include "batch.h"
 #include "ending.h"
 #include "source.h"
@@ -64,6 +66,7 @@ struct tbv_requester {
 	u8 attempt;
 	u8 rnr_retries;
 	u8 absent_retries;
+	u8 endless_retries; /* those that no count limits, until they are paced */
 	bool begun; /* the request at the cursor has its first record out */
 	bool retrying; /* only one record goes until the responder accepts it */
 	bool draining; /* TBV_EVENT_DRAINED is owed */
@@ -111,6 +114,8 @@ struct tbv_parking {
 	u32 size;
 	u32 head;
 	u32 tail;
+	u32 messages; /* that have not begun to leave */
+	u32 leaving; /* bytes still to take of the one that has */
 	u32 last; /* where the newest message starts */
 	u32 missing; /* bytes of it that have yet to arrive */
 	u32 backoff; /* ns */
@@ -129,7 +134,11 @@ struct tbv_qp {
 	u32 partner; /* the remote QP's number */
 	u32 copies; /* unfinished copies to or from its memory */
 	struct tbv_qp_attr attr;
-	struct list_head waiting; /* with the peer's QPs that have a timer */
+	u32 generation; /* of the link on which it connected */
+	struct list_head node; /* while it is live: with the connected QPs, or the orphans */
+	struct list_head deferred; /* with those whose work a budget cut short */
+	struct timerqueue_head *timers; /* the queue that its timer is in, if any */
+	struct timerqueue_node timer;
 	struct tbv_requester requester;
 	struct tbv_responder responder;
 	struct tbv_parking parking;
@@ -161,8 +170,11 @@ void tbv_qp_start(struct tbv_qp *qp, u32 first_number);
 void tbv_qp_drain(struct tbv_qp *qp);
 void tbv_qp_resume(struct tbv_qp *qp);
 
-/* Any state to ERROR. The flush follows as soon as no copy is running. */
+/* Any state to ERROR. The flush follows, in pieces, as soon as no copy is running. */
 void tbv_qp_fail(struct tbv_qp *qp);
+
+/* Does a piece of a failed QP's flush now. True if more is left: drop the lock and call again. */
+bool tbv_qp_flush_more(struct tbv_qp *qp);
 
 /*
  * Any state to RESET, with no completions; destroying needs the same. False

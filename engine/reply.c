@@ -25,12 +25,14 @@ struct tbv_reply *tbv_reply_for_record(struct tbv_peer *peer, const struct tbv_r
 {
 	struct tbv_reply *reply = &peer->replies[record->source % TBV_MAX_QPS];
 
-	if (reply->remote == record->source && reply->local == record->dest &&
-	    reply->epoch == record->epoch && reply->bind == (u32)peer->counters.binds)
+	if (reply->generation != peer->generation)
+		reply->queued = false;
+	else if (reply->remote == record->source && reply->local == record->dest &&
+		 reply->epoch == record->epoch)
 		return reply;
 
 	dequeue(reply);
-	reply->bind = peer->counters.binds;
+	reply->generation = peer->generation;
 	reply->remote = record->source;
 	reply->local = record->dest;
 	reply->epoch = record->epoch;
@@ -40,13 +42,13 @@ struct tbv_reply *tbv_reply_for_record(struct tbv_peer *peer, const struct tbv_r
 	return reply;
 }
 
-/* NULL if the QP has heard nothing, or the remote slot has moved on. */
+/* NULL if the QP has heard nothing, or the link or the remote slot has moved on. */
 struct tbv_reply *tbv_reply_for_qp(const struct tbv_qp *qp)
 {
 	struct tbv_reply *reply = &qp->peer->replies[qp->partner % TBV_MAX_QPS];
 
 	if (qp->responder.heard && reply->remote == qp->partner && reply->local == qp->number &&
-	    reply->epoch == qp->responder.epoch)
+	    reply->epoch == qp->responder.epoch && !tbv_qp_orphaned(qp))
 		return reply;
 	return NULL;
 }
@@ -80,6 +82,8 @@ static struct tbv_qp_slot *queue_notice(struct tbv_qp *qp)
 {
 	struct tbv_qp_slot *slot = &qp->peer->slots[qp->number % TBV_MAX_QPS];
 
+	if (slot->generation != qp->generation)
+		*slot = (struct tbv_qp_slot){ .qp = slot->qp, .generation = qp->generation };
 	if (!slot->queued)
 		list_add_tail(&slot->node, &qp->peer->scheduler.notices);
 	slot->queued = true;
@@ -89,8 +93,11 @@ static struct tbv_qp_slot *queue_notice(struct tbv_qp *qp)
 
 void tbv_notice_farewell(struct tbv_qp *qp)
 {
-	struct tbv_qp_slot *slot = queue_notice(qp);
+	struct tbv_qp_slot *slot;
 
+	if (tbv_qp_orphaned(qp))
+		return;
+	slot = queue_notice(qp);
 	slot->greeting = false;
 	/* Notices go before any message, so behind an unsent farewell this QP sent nothing. */
 	if (slot->farewell_from)
@@ -175,18 +182,4 @@ enum tbv_turn tbv_replies_fill(const struct tbv_step *step)
 	scheduler->replies_due = false;
 	scheduler->replies_at = TBV_NEVER;
 	return TBV_TURN_DONE;
-}
-
-void tbv_replies_reset(struct tbv_peer *peer)
-{
-	struct tbv_scheduler *scheduler = &peer->scheduler;
-	struct tbv_qp_slot *slot, *next_slot;
-	struct tbv_reply *reply, *next;
-
-	list_for_each_entry_safe(reply, next, &scheduler->replies, node)
-		dequeue(reply);
-	list_for_each_entry_safe(slot, next_slot, &scheduler->notices, node)
-		dequeue_notices(slot);
-	scheduler->replies_due = false;
-	scheduler->replies_at = TBV_NEVER;
 }

@@ -14,21 +14,39 @@ void tbv_source_init(struct tbv_source *source, enum tbv_source_kind kind)
 	source->kind = kind;
 }
 
+static void forget_replies(struct tbv_scheduler *scheduler)
+{
+	INIT_LIST_HEAD(&scheduler->replies);
+	INIT_LIST_HEAD(&scheduler->notices);
+	scheduler->replies_due = false;
+	scheduler->replies_at = TBV_NEVER;
+}
+
 void tbv_schedule_init(struct tbv_scheduler *scheduler)
 {
 	INIT_LIST_HEAD(&scheduler->fresh);
 	INIT_LIST_HEAD(&scheduler->busy);
-	INIT_LIST_HEAD(&scheduler->replies);
-	INIT_LIST_HEAD(&scheduler->notices);
-	scheduler->replies_at = TBV_NEVER;
+	INIT_LIST_HEAD(&scheduler->stopped);
+	forget_replies(scheduler);
+}
+
+/* Nothing is walked: a source unlinks itself as it stops, and a reply has its generation. */
+void tbv_schedule_reset(struct tbv_scheduler *scheduler)
+{
+	list_splice_tail_init(&scheduler->fresh, &scheduler->stopped);
+	list_splice_tail_init(&scheduler->busy, &scheduler->stopped);
+	forget_replies(scheduler);
 }
 
 static inline enum tbv_turn take_turn(const struct tbv_step *step, struct tbv_source *source)
 {
+	struct tbv_qp *qp;
+
 	switch (source->kind) {
 	case TBV_SOURCE_REQUESTS:
-		return tbv_requester_fill(step,
-					  container_of(source, struct tbv_qp, requester.source));
+		qp = container_of(source, struct tbv_qp, requester.source);
+		/* A program may post to an orphan. */
+		return tbv_qp_orphaned(qp) ? TBV_TURN_DONE : tbv_requester_fill(step, qp);
 	case TBV_SOURCE_RESPONSES:
 		return tbv_rc_fill_responses(step,
 					     container_of(source, struct tbv_qp, responder.source));
@@ -65,6 +83,7 @@ void tbv_schedule_fill(const struct tbv_step *step)
 	if ((scheduler->replies_due || !list_empty(&scheduler->replies)) &&
 	    tbv_replies_fill(step) == TBV_TURN_FRAME_FULL)
 		return;
+	tbv_budget_top_up(step->peer, TBV_FRAME_BUDGET);
 	scheduler->busy_turn = !scheduler->busy_turn && !list_empty(first);
 	if (serve(step, first) == TBV_TURN_DONE)
 		serve(step, second);

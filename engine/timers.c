@@ -178,9 +178,9 @@ u64 tbv_peer_deadline(const struct tbv_peer *peer)
 	u64 deadline;
 
 	if (peer->state == TBV_PEER_DOWN)
-		return TBV_NEVER;
+		return peer->agenda.deadline;
 
-	deadline = min(peer->poll_at, peer->qp_timer_at);
+	deadline = min(peer->poll_at, peer->agenda.deadline);
 	deadline = min(deadline, peer->receiver.report_at);
 	deadline = min(deadline, peer->scheduler.replies_at);
 	if (!peer->loopback) {
@@ -199,6 +199,7 @@ void tbv_peer_tick(struct tbv_peer *peer, u64 now)
 {
 	struct tbv_rail *rail;
 
+	tbv_agenda_tick(peer, now);
 	if (peer->state == TBV_PEER_DOWN)
 		return;
 	if (!peer->loopback && now >= peer->sender.answered_at + peer_timeout(peer)) {
@@ -223,8 +224,6 @@ void tbv_peer_tick(struct tbv_peer *peer, u64 now)
 	}
 	if (now >= peer->poll_at)
 		schedule_next_poll(peer, now);
-	if (now >= peer->qp_timer_at)
-		tbv_qps_tick(peer, now);
 }
 
 void tbv_timers_reset(struct tbv_peer *peer)
@@ -236,7 +235,6 @@ void tbv_timers_reset(struct tbv_peer *peer)
 	peer->sender.backoff = 0;
 	peer->receiver.report_at = TBV_NEVER;
 	peer->poll_at = TBV_NEVER;
-	peer->qp_timer_at = TBV_NEVER;
 }
 
 void tbv_timers_rail_opened(struct tbv_rail *rail, u64 now)

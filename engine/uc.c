@@ -15,6 +15,8 @@
 #define FIRST_RECHECK (25 * NSEC_PER_USEC)
 #define SLOWEST_RECHECK (8 * NSEC_PER_MSEC)
 
+#define UNPARK_AT_ONCE (64 * 1024) /* bytes */
+
 static void grant(struct tbv_peer *peer, struct tbv_reply *reply, u32 limit, u8 verdict)
 {
 	u32 owed = limit - reply->number;
@@ -40,7 +42,7 @@ static void return_credit(struct tbv_qp *qp, u8 verdict)
 	const struct tbv_arrival *arrival = &qp->arrival;
 	struct tbv_reply *reply = tbv_reply_for_qp(qp);
 
-	if (arrival->active)
+	if (arrival->active && !tbv_parking_used(&qp->parking))
 		limit += arrival->message.length - arrival->placed;
 	if (reply)
 		grant(qp->peer, reply, limit, verdict);
@@ -60,44 +62,45 @@ static void judge(struct tbv_qp *qp, enum tbv_verdict verdict)
 		tbv_qp_fail(qp);
 }
 
+/* Drops the newest message if it is incomplete. An older one may be leaving the parking. */
 static void cut_off(struct tbv_qp *qp)
 {
-	if (qp->parking.missing)
-		tbv_parking_cancel(&qp->parking);
-	else if (qp->arrival.active)
-		qp->arrival.active = false;
-	else
+	struct tbv_parking *parking = &qp->parking;
+
+	if (parking->missing)
+		tbv_parking_cancel(parking);
+	else if (!qp->arrival.active || parking->leaving)
 		return;
+	if (!parking->leaving)
+		qp->arrival.active = false;
 	qp->peer->counters.uc_dropped++;
 }
 
-static u32 drop_parked(struct tbv_parking *parking)
+/* Places a piece of the oldest message. False if that has no receive. */
+static bool unpark_piece(struct tbv_qp *qp)
 {
-	u32 lengths[2], messages = 0;
-	u8 *pieces[2];
-
-	for (; tbv_parking_used(parking); messages++)
-		tbv_parking_take(parking, pieces, lengths);
-	return messages;
-}
-
-static bool unpark_oldest(struct tbv_qp *qp)
-{
-	enum tbv_verdict verdict;
+	enum tbv_verdict verdict = TBV_VERDICT_NONE;
+	struct tbv_parking *parking = &qp->parking;
+	u32 length = UNPARK_AT_ONCE;
 	struct tbv_parked oldest;
-	u32 lengths[2];
-	u8 *pieces[2];
+	u8 *bytes;
 
-	tbv_parking_peek(&qp->parking, &oldest);
-	verdict = tbv_arrival_begin(qp, &oldest.message, 0);
-	if (verdict == TBV_VERDICT_NOT_READY)
-		return false;
+	if (!parking->leaving) {
+		tbv_parking_peek(parking, &oldest);
+		verdict = tbv_arrival_begin(qp, &oldest.message, 0);
+		if (verdict == TBV_VERDICT_NOT_READY)
+			return false;
+		tbv_parking_open(parking, &oldest);
+	}
 
-	tbv_parking_take(&qp->parking, pieces, lengths);
+	bytes = tbv_parking_take(parking, &length);
+	qp->peer->agenda.budget -= length / TBV_BYTES_PER_COST;
 	if (verdict == TBV_VERDICT_NONE)
-		verdict = tbv_arrival_place(NULL, qp, pieces[0], lengths[0]);
-	if (verdict == TBV_VERDICT_NONE && lengths[1])
-		verdict = tbv_arrival_place(NULL, qp, pieces[1], lengths[1]);
+		verdict = tbv_arrival_place(NULL, qp, bytes, length);
+	while (verdict != TBV_VERDICT_NONE && parking->leaving) {
+		length = parking->leaving;
+		tbv_parking_take(parking, &length);
+	}
 	judge(qp, verdict);
 	return true;
 }
@@ -106,24 +109,40 @@ static void recheck_after(struct tbv_qp *qp, u32 delay, u64 now)
 {
 	qp->parking.backoff = delay;
 	qp->parking.recheck_at = now + delay;
-	tbv_qp_arm(qp);
+	tbv_agenda_arm(qp);
+}
+
+bool tbv_uc_waits_long(const struct tbv_qp *qp)
+{
+	return tbv_parking_used(&qp->parking) && qp->parking.backoff == SLOWEST_RECHECK;
+}
+
+/* False if it came to a message that has no receive. */
+static bool unpark(struct tbv_qp *qp, u64 now)
+{
+	struct tbv_parking *parking = &qp->parking;
+	bool paced = tbv_uc_waits_long(qp);
+	bool progress = false, ready = true;
+
+	if (parking->gone_at)
+		parking->gone_at = now;
+	while (ready && tbv_parking_used(parking) && tbv_budget_spend(qp, 1)) {
+		ready = unpark_piece(qp);
+		progress |= ready;
+	}
+	if (progress && tbv_qp_live(qp)) {
+		if (paced)
+			tbv_agenda_refund_turn(qp);
+		return_credit(qp, TBV_VERDICT_NONE);
+		recheck_after(qp, FIRST_RECHECK, now);
+	}
+	return ready;
 }
 
 void tbv_uc_recheck(struct tbv_qp *qp, u64 now)
 {
-	struct tbv_parking *parking = &qp->parking;
-	bool progress = false;
-
-	if (!tbv_parking_used(parking))
-		return;
-	if (parking->gone_at)
-		parking->gone_at = now;
-	while (tbv_parking_used(parking) && unpark_oldest(qp))
-		progress = true;
-	if (progress && tbv_qp_live(qp)) {
-		return_credit(qp, TBV_VERDICT_NONE);
-		recheck_after(qp, FIRST_RECHECK, now);
-	}
+	if (tbv_parking_used(&qp->parking))
+		unpark(qp, now);
 }
 
 static void park(struct tbv_qp *qp, const struct tbv_message *message, u64 now)
@@ -164,14 +183,15 @@ static void take_payload(const struct tbv_step *step, struct tbv_qp *qp,
 {
 	const struct tbv_arrival *arrival = &qp->arrival;
 	struct tbv_parking *parking = &qp->parking;
+	bool direct = arrival->active && !parking->leaving;
 
-	if (!parking->missing && !arrival->active)
+	if (!parking->missing && !direct)
 		return;
-	if (!tbv_record_fits(record, arrival->active ? arrival->message.length - arrival->placed :
-						       parking->missing)) {
+	if (!tbv_record_fits(record, direct ? arrival->message.length - arrival->placed :
+					      parking->missing)) {
 		step->peer->counters.rx_bad_records++;
 		cut_off(qp);
-	} else if (arrival->active) {
+	} else if (direct) {
 		judge(qp, tbv_arrival_place(step, qp, record->payload, record->length));
 	} else if (!tbv_parking_append(parking, record->payload, record->length)) {
 		cut_off(qp);
@@ -213,7 +233,7 @@ static void note_gone(struct tbv_qp *qp, u64 now)
 {
 	if (!qp->parking.gone_at)
 		qp->parking.gone_at = now;
-	tbv_qp_arm(qp);
+	tbv_agenda_arm(qp);
 }
 
 void tbv_uc_farewell(struct tbv_qp *qp, u64 now)
@@ -243,7 +263,8 @@ void tbv_uc_reply(struct tbv_qp *qp, const struct tbv_record *record,
 void tbv_uc_stop(struct tbv_qp *qp)
 {
 	cut_off(qp);
-	qp->peer->counters.uc_dropped += drop_parked(&qp->parking);
+	qp->peer->counters.uc_dropped += tbv_parking_clear(&qp->parking);
+	qp->arrival.active = false;
 	return_credit(qp, TBV_VERDICT_ABSENT);
 	tbv_notice_farewell(qp);
 }
@@ -263,7 +284,7 @@ u64 tbv_uc_deadline(const struct tbv_qp *qp)
 	return TBV_NEVER;
 }
 
-static bool budget_spent(const struct tbv_qp *qp, u64 now)
+static bool waited_too_long(const struct tbv_qp *qp, u64 now)
 {
 	u64 budget = (u64)qp->peer->host->uc_rnr_budget_ms * NSEC_PER_MSEC;
 	struct tbv_parked oldest;
@@ -283,9 +304,8 @@ void tbv_uc_tick(struct tbv_qp *qp, u64 now)
 	}
 
 	recheck_after(qp, min_t(u32, 2 * parking->backoff, SLOWEST_RECHECK), now);
-	tbv_uc_recheck(qp, now);
-	if (tbv_parking_used(parking) && budget_spent(qp, now)) {
-		qp->peer->counters.uc_expired += drop_parked(parking);
+	if (!unpark(qp, now) && waited_too_long(qp, now)) {
+		qp->peer->counters.uc_expired += tbv_parking_clear(parking);
 		return_credit(qp, TBV_VERDICT_EXPIRED);
 	}
 }

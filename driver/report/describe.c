@@ -7,6 +7,8 @@
 #include "driver/verbs/device.h"
 #include "engine/qp.h"
 
+#define CENSUS_AT_ONCE 128 /* slots */
+
 struct rail_snapshot {
 	enum tbv_rail_state state;
 	u32 posted;
@@ -120,22 +122,25 @@ void tbv_describe_device(struct tbv_writer *writer)
 	write_counters(writer, device_names, &counters);
 }
 
-static void count_qps(const struct tbv_peer *peer, struct qp_census *census)
+static void count_qp(const struct tbv_qp *qp, struct qp_census *census)
 {
-	for (u32 slot = 0; slot < TBV_MAX_QPS && census->connected < peer->qp_count; slot++) {
-		const struct tbv_qp *qp = peer->slots[slot].qp;
+	census->connected++;
+	census->parked += qp->parking.head != qp->parking.tail;
+	census->parked_bytes += qp->parking.tail - qp->parking.head;
+	census->refused += qp->requester.retrying;
+	census->out_of_credit += qp->requester.out_of_credit;
+}
 
-		if (!qp)
-			continue;
-
-		census->connected++;
-		if (qp->state == TBV_QP_ERROR)
-			continue;
-
-		census->parked += qp->parking.head != qp->parking.tail;
-		census->parked_bytes += qp->parking.tail - qp->parking.head;
-		census->refused += qp->requester.retrying;
-		census->out_of_credit += qp->requester.out_of_credit;
+static void count_qps(struct tbv_peer *peer, struct qp_census *census)
+{
+	for (u32 first = 0; first < TBV_MAX_QPS; first += CENSUS_AT_ONCE) {
+		guard(spinlock_irq)(tbv_link_lock(peer));
+		if (!peer->qp_count)
+			return;
+		for (u32 slot = first; slot < first + CENSUS_AT_ONCE; slot++) {
+			if (peer->slots[slot].qp)
+				count_qp(peer->slots[slot].qp, census);
+		}
 	}
 }
 
@@ -154,7 +159,6 @@ static void take_snapshot(struct tbv_peer *peer, struct peer_snapshot *snapshot)
 	snapshot->held = peer->receiver.held_count;
 	snapshot->ip_queued = peer->datagrams[TBV_DATAGRAM_IP].queued;
 	snapshot->counters = peer->counters;
-	count_qps(peer, &snapshot->qps);
 
 	snapshot->rail_count = peer->rails_in_use;
 	for (u32 i = 0; i < snapshot->rail_count; i++) {
@@ -208,6 +212,7 @@ int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer)
 	spin_lock_irq(tbv_link_lock(peer));
 	take_snapshot(peer, snapshot);
 	spin_unlock_irq(tbv_link_lock(peer));
+	count_qps(peer, &snapshot->qps);
 
 	write_peer(writer, snapshot);
 	for (u32 i = 0; i < snapshot->rail_count; i++) {

@@ -5,6 +5,7 @@
 
 #include "engine/env.h"
 #include "caps.h"
+#include "flush.h"
 #include "qp_table.h"
 
 #define GSI_NUMBER 1
@@ -102,17 +103,14 @@ bool tbv_env_qp_unready(struct tbv_peer *peer, u32 number)
 	return unready;
 }
 
-/* The engine flushes once the last copy has ended, and the program needs those completions. */
-static bool fail_and_flush(struct tbv_verbs_qp *qp)
+static void fail_and_flush(struct tbv_verbs_qp *qp)
 {
 	struct tbv_qp_hold hold;
-	bool copying;
 
 	tbv_verbs_qp_lock(qp, &hold);
 	tbv_verbs_qp_abort(qp);
-	copying = qp->engine.copies;
 	tbv_verbs_qp_unlock(qp, &hold);
-	return !copying;
+	tbv_flush_finish(qp);
 }
 
 void tbv_qp_table_fail_users(void)
@@ -123,8 +121,7 @@ void tbv_qp_table_fail_users(void)
 		if (!qp)
 			continue;
 		if (qp->user) {
-			while (!fail_and_flush(qp))
-				cond_resched();
+			fail_and_flush(qp);
 			flush_work(&qp->event_work);
 		}
 		tbv_qp_table_put(qp);

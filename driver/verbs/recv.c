@@ -9,6 +9,7 @@
 #include "srq.h"
 
 #define MAX_FLUSH_DELAY (HZ / 4)
+#define FLUSH_AT_ONCE 256U
 
 bool tbv_env_claim_recv(struct tbv_qp *engine, struct tbv_recv *recv)
 {
@@ -65,9 +66,9 @@ void tbv_env_complete_recv(struct tbv_qp *engine, const struct tbv_recv *recv,
 }
 
 /* Whether there was anything to flush. */
-static noinline_for_stack bool flush_queue(struct tbv_verbs_qp *qp)
+static noinline_for_stack bool flush_queue(struct tbv_verbs_qp *qp, u32 most)
 {
-	u32 count = tbv_queue_count(&qp->recvs.queue);
+	u32 count = min(tbv_queue_count(&qp->recvs.queue), most);
 	struct tbv_recv recv;
 
 	for (u32 i = 0; i < count && tbv_recv_queue_take(&qp->recvs, &recv); i++)
@@ -81,7 +82,7 @@ static void flush_and_watch(struct tbv_verbs_qp *qp)
 	struct tbv_recv_flush *flush = &qp->flush;
 
 	lockdep_assert_held(&qp->recvs.lock);
-	if (flush_queue(qp))
+	if (flush_queue(qp, U32_MAX))
 		flush->delay = 0;
 	flush->delay = clamp_t(unsigned long, 2 * flush->delay, 1, MAX_FLUSH_DELAY);
 	if (qp->user)
@@ -117,6 +118,19 @@ void tbv_recv_start_flushing(struct tbv_verbs_qp *qp)
 	spin_unlock(&qp->recvs.lock);
 }
 
+/* One queue's worth at most, since a program can go on posting. */
+void tbv_recv_finish_flushing(struct tbv_verbs_qp *qp)
+{
+	bool more = !qp->ib.srq;
+
+	for (u32 done = 0; more && done < qp->cap.max_recv_wr; done += FLUSH_AT_ONCE) {
+		spin_lock_irq(&qp->recvs.lock);
+		more = qp->flush.active && flush_queue(qp, FLUSH_AT_ONCE);
+		spin_unlock_irq(&qp->recvs.lock);
+		cond_resched();
+	}
+}
+
 void tbv_recv_discard(struct tbv_verbs_qp *qp)
 {
 	if (qp->ib.srq)
@@ -144,7 +158,7 @@ static int tbv_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	spin_lock_irqsave(&qp->recvs.lock, flags);
 	err = tbv_recv_queue_post(&qp->recvs, wr, bad_wr);
 	if (qp->flush.active)
-		flush_queue(qp);
+		flush_queue(qp, U32_MAX);
 	spin_unlock_irqrestore(&qp->recvs.lock, flags);
 	return err;
 }

@@ -19,6 +19,9 @@ void tbv_recv_init_flush(struct tbv_verbs_qp *qp);
 /* Flushes every receive, and those posted later, until the next call. Interrupts are off. */
 void tbv_recv_start_flushing(struct tbv_verbs_qp *qp);
 
+/* If that has begun, flushes the receives that the queue has now. Sleeps. */
+void tbv_recv_finish_flushing(struct tbv_verbs_qp *qp);
+
 /* Empties the queue with no completions. Interrupts are off. */
 void tbv_recv_discard(struct tbv_verbs_qp *qp);
 

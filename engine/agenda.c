@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The QPs' timers and deferred work, a bounded piece in each tick.
+ *
+ * A wait for a receive starts with a few prompt looks or retries. One that may
+ * last for ever then takes turns with the others, at a fixed total rate, so a
+ * crowd of them costs no more than a few do and never delays a newcomer.
+ */
+#include <linux/time64.h>
+
+#include "message.h"
+
+#define QPS_PER_TICK 32
+#define TURN (250 * NSEC_PER_USEC)
+#define AT_ONCE 1 /* the earliest time there is */
+
+void tbv_agenda_init(struct tbv_agenda *agenda)
+{
+	timerqueue_init_head(&agenda->prompt);
+	timerqueue_init_head(&agenda->paced);
+	INIT_LIST_HEAD(&agenda->connected);
+	INIT_LIST_HEAD(&agenda->orphans);
+	INIT_LIST_HEAD(&agenda->working);
+	INIT_LIST_HEAD(&agenda->flushing);
+	agenda->deadline = TBV_NEVER;
+}
+
+static u64 first_expiry(struct timerqueue_head *timers)
+{
+	const struct timerqueue_node *first = timerqueue_getnext(timers);
+
+	return first ? first->expires : TBV_NEVER;
+}
+
+static void update_deadline(struct tbv_agenda *agenda)
+{
+	u64 paced = max_t(u64, first_expiry(&agenda->paced), agenda->next_turn);
+
+	if (list_empty(&agenda->orphans) && list_empty(&agenda->working) &&
+	    list_empty(&agenda->flushing))
+		agenda->deadline = min_t(u64, first_expiry(&agenda->prompt), paced);
+	else
+		agenda->deadline = AT_ONCE;
+}
+
+static u64 qp_deadline(const struct tbv_qp *qp)
+{
+	if (!tbv_qp_live(qp))
+		return TBV_NEVER;
+	if (!qp->reliable)
+		return tbv_uc_deadline(qp);
+	return qp->requester.resume_at ?: TBV_NEVER;
+}
+
+void tbv_agenda_arm(struct tbv_qp *qp)
+{
+	struct tbv_agenda *agenda = &qp->peer->agenda;
+	u64 deadline = qp_deadline(qp);
+	bool paced;
+
+	if (qp->timers)
+		timerqueue_del(qp->timers, &qp->timer);
+	qp->timers = NULL;
+	if (deadline != TBV_NEVER) {
+		paced = qp->reliable ? tbv_outcome_waits_long(qp) : tbv_uc_waits_long(qp);
+		qp->timers = paced ? &agenda->paced : &agenda->prompt;
+		qp->timer.expires = deadline;
+		timerqueue_add(qp->timers, &qp->timer);
+	}
+	update_deadline(agenda);
+}
+
+void tbv_agenda_refund_turn(struct tbv_qp *qp)
+{
+	struct tbv_agenda *agenda = &qp->peer->agenda;
+
+	agenda->next_turn -= min_t(u64, agenda->next_turn, TURN);
+	update_deadline(agenda);
+}
+
+void tbv_agenda_defer(struct tbv_qp *qp)
+{
+	struct tbv_agenda *agenda = &qp->peer->agenda;
+
+	if (list_empty(&qp->deferred))
+		list_add_tail(&qp->deferred,
+			      tbv_qp_live(qp) ? &agenda->working : &agenda->flushing);
+	agenda->deadline = AT_ONCE;
+}
+
+static void expire(struct tbv_qp *qp, u64 now)
+{
+	if (qp->reliable) {
+		qp->requester.resume_at = 0;
+		tbv_requester_advance(qp);
+	} else if (now >= tbv_uc_deadline(qp)) {
+		tbv_uc_tick(qp, now);
+	}
+	tbv_agenda_arm(qp);
+}
+
+static void run_timers(struct tbv_agenda *agenda, struct timerqueue_head *timers, u64 now)
+{
+	for (unsigned int i = 0; i < QPS_PER_TICK && now >= first_expiry(timers); i++) {
+		if (timers == &agenda->paced)
+			agenda->next_turn = max(agenda->next_turn, now) + TURN;
+		expire(container_of(timerqueue_getnext(timers), struct tbv_qp, timer), now);
+	}
+}
+
+static void run_deferred(struct tbv_peer *peer, struct list_head *qps, u64 now)
+{
+	while (!list_empty(qps) && tbv_budget_left(peer)) {
+		struct tbv_qp *qp = list_first_entry(qps, struct tbv_qp, deferred);
+
+		list_del_init(&qp->deferred);
+		tbv_uc_recheck(qp, now);
+		tbv_requester_advance(qp);
+		tbv_qp_settle(qp);
+		peer->agenda.budget -= TBV_QP_COST;
+	}
+}
+
+static void fail_orphans(struct tbv_peer *peer)
+{
+	struct list_head *orphans = &peer->agenda.orphans;
+
+	for (unsigned int i = 0; i < QPS_PER_TICK && !list_empty(orphans); i++) {
+		struct tbv_qp *qp = list_first_entry(orphans, struct tbv_qp, node);
+
+		tbv_env_qp_event(qp, TBV_EVENT_FATAL);
+		tbv_qp_abort(qp, qp->reliable ? TBV_RETRY_EXC_ERR : TBV_WR_FLUSH_ERR);
+	}
+}
+
+void tbv_agenda_end_link(struct tbv_peer *peer)
+{
+	struct tbv_agenda *agenda = &peer->agenda;
+
+	list_splice_tail_init(&agenda->connected, &agenda->orphans);
+	tbv_budget_top_up(peer, TBV_BUDGET);
+	fail_orphans(peer);
+	update_deadline(agenda);
+}
+
+/* The QPs that work and those that flush have a budget each, so neither waits for the other. */
+void tbv_agenda_tick(struct tbv_peer *peer, u64 now)
+{
+	struct tbv_agenda *agenda = &peer->agenda;
+
+	if (now < agenda->deadline)
+		return;
+
+	tbv_budget_top_up(peer, TBV_BUDGET);
+	fail_orphans(peer);
+	run_deferred(peer, &agenda->flushing, now);
+
+	tbv_budget_top_up(peer, TBV_BUDGET);
+	run_deferred(peer, &agenda->working, now);
+	run_timers(agenda, &agenda->prompt, now);
+	if (now >= agenda->next_turn)
+		run_timers(agenda, &agenda->paced, now);
+	update_deadline(agenda);
+}
