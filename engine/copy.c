@@ -228,8 +228,10 @@ void tbv_transfer_datagram(const struct tbv_step *step, const struct tbv_record 
 		.bytes = record->payload,
 		.length = record->length,
 	};
+	/* A datagram is passed on with its last record, so that one cannot wait for the batch. */
+	bool ends = step->frame->receives && record->flags & TBV_RECORD_LAST;
 
-	if (deferrable(step, record->length)) {
+	if (!ends && deferrable(step, record->length)) {
 		step->batch->copies[step->batch->copy_count++] = copy;
 		count_copy(step->peer, &copy, 1);
 	} else if (record->length) {
