@@ -13,7 +13,7 @@
 #define FIRST_REPEAT (20 * NSEC_PER_MSEC)
 #define SLOWEST_REPEAT NSEC_PER_SEC
 
-static void speak_soon(struct tbv_cable *cable)
+void tbv_cable_repeat(struct tbv_cable *cable)
 {
 	cable->repeat_at = 0;
 	cable->interval = FIRST_REPEAT;
@@ -34,13 +34,24 @@ void tbv_cable_init(struct tbv_cable *cable, const struct tbv_host *host, const 
 void tbv_cable_announce(struct tbv_cable *cable)
 {
 	cable->serial = cable->serial + 1 ?: 1;
-	speak_soon(cable);
+	tbv_cable_repeat(cable);
+}
+
+void tbv_cable_close(struct tbv_cable *cable)
+{
+	cable->closing = true;
+	tbv_cable_announce(cable);
+}
+
+bool tbv_cable_echoed(const struct tbv_cable *cable)
+{
+	return cable->remote.heard == cable->serial;
 }
 
 void tbv_cable_link_changed(struct tbv_cable *cable)
 {
 	cable->answer_due = true;
-	speak_soon(cable);
+	tbv_cable_repeat(cable);
 }
 
 void tbv_cable_offer(struct tbv_cable *cable, const u16 *hops, unsigned int count)
@@ -88,6 +99,8 @@ static bool rail_ready(const struct tbv_cable *cable, unsigned int index)
 	const struct tbv_cable_rail *running = &cable->rails[index];
 	const struct tbv_hello *remote = &cable->remote;
 
+	if (cable->host->port_down)
+		return false;
 	return cable->peer->state >= TBV_PEER_PROBING && remote->host_id == cable->peer->host_id &&
 	       cable->hops[index] && remote->listening[index] == cable->hops[index] &&
 	       remote->hops[index] == running->in_hop &&
@@ -106,6 +119,12 @@ void tbv_cable_update_rails(struct tbv_cable *cable, u64 now)
 		else
 			tbv_rail_close(rail);
 	}
+}
+
+void tbv_cable_port_changed(struct tbv_cable *cable, u64 now)
+{
+	tbv_cable_announce(cable);
+	tbv_cable_update_rails(cable, now);
 }
 
 void tbv_cable_start_rail(struct tbv_cable *cable, unsigned int index,
@@ -148,6 +167,12 @@ static void learn_identity(struct tbv_peer *peer, const struct tbv_hello *hello)
 	tbv_env_peer_changed(peer);
 }
 
+static bool may_bind(const struct tbv_cable *cable)
+{
+	return !cable->closing && !cable->host->port_down &&
+	       !(cable->remote.flags & TBV_HELLO_PORT_DOWN);
+}
+
 static void shake_hands(struct tbv_cable *cable, const struct tbv_hello *hello, u64 now)
 {
 	struct tbv_peer *peer = cable->peer;
@@ -160,11 +185,12 @@ static void shake_hands(struct tbv_cable *cable, const struct tbv_hello *hello, 
 		return;
 	}
 	if (!hello->echo) {
-		cable->offer_to = hello->incarnation;
+		cable->offer_to = may_bind(cable) ? hello->incarnation : 0;
 		return;
 	}
-	if (hello->echo == peer->unused) {
+	if (hello->echo == peer->unused && may_bind(cable)) {
 		learn_identity(peer, hello);
+		peer->reads_length = hello->flags & TBV_HELLO_READS_LENGTH;
 		tbv_peer_bind(peer, hello->incarnation, hello->window, now);
 		our_pair = true;
 	}
@@ -225,9 +251,10 @@ static bool wants_answer(const struct tbv_cable *cable)
 {
 	if (cable->problem == TBV_CABLE_NO_COMMON_VERSION)
 		return false;
-	if (!cable->peer || cable->remote.heard != cable->serial)
+	if (!cable->peer || !tbv_cable_echoed(cable))
 		return true;
-	return cable->problem == TBV_CABLE_FINE && cable->peer->state < TBV_PEER_PROBING;
+	return cable->problem == TBV_CABLE_FINE && cable->peer->state < TBV_PEER_PROBING &&
+	       may_bind(cable);
 }
 
 u64 tbv_cable_deadline(const struct tbv_cable *cable)
@@ -243,7 +270,8 @@ static void state_settings(const struct tbv_cable *cable, struct tbv_hello *hell
 
 	hello->min_version = TBV_WIRE_VERSION;
 	hello->max_version = TBV_WIRE_VERSION;
-	hello->flags = host->e2e ? TBV_HELLO_ASK_E2E : 0;
+	hello->flags = TBV_HELLO_READS_LENGTH | (host->e2e ? TBV_HELLO_ASK_E2E : 0) |
+		       (host->port_down ? TBV_HELLO_PORT_DOWN : 0);
 	hello->host_id = host->id;
 	memcpy(hello->from_router, cable->local_router, TBV_ROUTER_ID_SIZE);
 	memcpy(hello->to_router, cable->remote_router, TBV_ROUTER_ID_SIZE);
@@ -254,7 +282,7 @@ static void state_settings(const struct tbv_cable *cable, struct tbv_hello *hell
 	memcpy(hello->mac, host->mac, ETH_ALEN);
 	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++) {
 		hello->hops[i] = cable->hops[i];
-		hello->listening[i] = cable->rails[i].in_hop;
+		hello->listening[i] = host->port_down ? 0 : cable->rails[i].in_hop;
 		if (cable->rails[i].e2e)
 			hello->flags |= TBV_HELLO_RUNS_E2E;
 	}
@@ -273,11 +301,11 @@ static void state_binding(struct tbv_cable *cable, struct tbv_hello *hello, u64 
 	}
 	if (!peer)
 		return;
-	if (peer->state == TBV_PEER_DOWN) {
-		hello->incarnation = peer->unused;
+	if (peer->state == TBV_PEER_DOWN && !cable->closing) {
+		hello->incarnation = may_bind(cable) ? peer->unused : 0;
 		return;
 	}
-	hello->flags |= TBV_HELLO_BOUND;
+	hello->flags |= cable->closing ? TBV_HELLO_REFUSE : TBV_HELLO_BOUND;
 	hello->incarnation = peer->ours;
 	hello->echo = peer->theirs;
 }

@@ -73,6 +73,7 @@ struct tbv_cable {
 	u32 heard; /* the serial of the last HELLO to arrive, believed or not */
 	u32 doubted_at; /* our first serial since one came that looked old, or 0 */
 	bool answer_due;
+	bool closing; /* this host is leaving: every HELLO refuses the last link */
 	u64 offer_to; /* an incarnation that asked for one of ours */
 	u64 refused_ours; /* a pair to refuse */
 	u64 refused_theirs;
@@ -91,6 +92,18 @@ void tbv_cable_offer(struct tbv_cable *cable, const u16 *hops, unsigned int coun
 
 /* Tells the far end that the host's address or name has changed. */
 void tbv_cable_announce(struct tbv_cable *cable);
+
+/* Stops or resumes the cable's rails, after a change of the host's port_down. */
+void tbv_cable_port_changed(struct tbv_cable *cable, u64 now);
+
+/* Tells the far end that the link has ended for good. The cable binds no other. */
+void tbv_cable_close(struct tbv_cable *cable);
+
+/* Whether the far end has echoed all that this end has to say. */
+bool tbv_cable_echoed(const struct tbv_cable *cable);
+
+/* Makes an unanswered HELLO due again at once, for a caller that cannot wait long. */
+void tbv_cable_repeat(struct tbv_cable *cable);
 
 void tbv_cable_join(struct tbv_cable *cable, struct tbv_peer *peer);
 

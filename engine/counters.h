@@ -24,7 +24,7 @@
 	X(rx_reports, "reports received") \
 	X(rx_probes, "probes received") \
 	X(rx_crc_errors, "frames that the cable damaged") \
-	X(rx_overruns, "frames that the controller cut short") \
+	X(rx_overruns, "frames that arrived cut short") \
 	X(rx_stale, "frames meant for another incarnation") \
 	X(rx_malformed, "frames that broke the protocol") \
 	X(rx_missing, "frames that never arrived intact, by the gaps that they left") \

@@ -122,6 +122,7 @@ void tbv_peer_loop_back(struct tbv_peer *peer, u64 now)
 	static const char name[] = "(loopback)";
 
 	peer->loopback = true;
+	peer->reads_length = true;
 	memcpy(peer->name, name, sizeof(name));
 	tbv_peer_bind(peer, peer->unused, peer->host->window, now);
 	tbv_peer_set_state(peer, TBV_PEER_UP);

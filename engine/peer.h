@@ -44,6 +44,7 @@ struct tbv_host {
 	u32 uc_rnr_budget_ms; /* 0: as long as the QP lives */
 	bool supplemental_poll;
 	bool e2e;
+	bool port_down; /* its cables carry nothing, as if they were pulled */
 };
 
 enum tbv_peer_state {
@@ -198,6 +199,7 @@ struct tbv_peer {
 	u64 unused; /* the incarnation that the next bind takes */
 	u32 generation; /* counts the links that have ended */
 	u32 window;
+	bool reads_length; /* a data frame to it may state its length */
 	struct list_head cables;
 
 	u64 poll_at; /* the next supplemental poll */

@@ -79,14 +79,14 @@ static void receive_probe(struct tbv_rail *rail, const struct tbv_wire_frame *he
 	rail->peer->counters.rx_probes++;
 	rail->peer->probing = true;
 	rail->answer_due = true;
-	rail->answer_rail = header->rail;
+	rail->answer_rail = tbv_wire_rail(header);
 	rail->answer_time = le64_to_cpu(probe->time);
 }
 
 static void note_rail_seq(struct tbv_rail *rail, const struct tbv_wire_frame *header)
 {
 	struct tbv_peer *peer = rail->peer;
-	u32 *passed = &peer->receiver.passed[header->rail];
+	u32 *passed = &peer->receiver.passed[tbv_wire_rail(header)];
 	u32 rail_seq = le32_to_cpu(header->rail_seq);
 	u32 missing = rail_seq - *passed - 1;
 
@@ -100,44 +100,84 @@ static void note_rail_seq(struct tbv_rail *rail, const struct tbv_wire_frame *he
 	peer->receiver.report_due = true;
 }
 
-static bool well_formed(const struct tbv_peer *peer, const struct tbv_wire_frame *header, u32 body)
+/* For a frame that does not state its length. This cannot see a cut between two records. */
+static u32 length_by_records(const struct tbv_frame *frame)
+{
+	u32 at = sizeof(struct tbv_wire_frame);
+
+	do {
+		const struct tbv_wire_record *record = (const void *)(frame->data + at);
+
+		at += sizeof(*record);
+		if (at > frame->length)
+			break;
+		at += ALIGN(le16_to_cpu(record->length), TBV_RECORD_ALIGN);
+		if (record->flags & TBV_RECORD_FIRST)
+			at += sizeof(struct tbv_wire_message);
+	} while (at < frame->length);
+	return at;
+}
+
+/* The length that the frame was sent with, or 0 if it is of no known kind. */
+static u32 length_sent(const struct tbv_frame *frame)
+{
+	const struct tbv_wire_frame *header = tbv_frame_header(frame);
+	u32 stated = tbv_wire_length(header);
+
+	switch (tbv_wire_type(header)) {
+	case TBV_FRAME_DATA:
+		return stated ?: length_by_records(frame);
+	case TBV_FRAME_REPORT:
+		return stated ? 0 : sizeof(*header) + sizeof(struct tbv_wire_report);
+	case TBV_FRAME_PROBE:
+		return stated ? 0 : sizeof(*header) + sizeof(struct tbv_wire_probe);
+	default:
+		return 0;
+	}
+}
+
+static bool numbers_possible(const struct tbv_peer *peer, const struct tbv_wire_frame *header)
 {
 	u32 ack = le32_to_cpu(header->ack);
 	u32 seq = le32_to_cpu(header->seq);
 
-	if (header->rail >= TBV_MAX_RAILS)
-		return false;
 	if (tbv_before(peer->sender.acked, ack) &&
 	    ack - peer->sender.acked > peer->sender.next - peer->sender.acked)
 		return false;
+	return tbv_wire_type(header) != TBV_FRAME_DATA ||
+	       tbv_before(seq, peer->receiver.next + peer->window);
+}
 
-	switch (header->type) {
-	case TBV_FRAME_DATA:
-		return body && tbv_before(seq, peer->receiver.next + peer->window);
-	case TBV_FRAME_REPORT:
-		return body == sizeof(struct tbv_wire_report);
-	case TBV_FRAME_PROBE:
-		return body == sizeof(struct tbv_wire_probe);
-	default:
-		return false;
-	}
+/* The counter of the reason to drop the frame, or NULL. A short one is repaired as a loss. */
+static u64 *drop_counter(struct tbv_peer *peer, const struct tbv_frame *frame)
+{
+	const struct tbv_wire_frame *header = tbv_frame_header(frame);
+	struct tbv_peer_counters *counters = &peer->counters;
+	u32 length;
+
+	if (frame->length > TBV_FRAME_SIZE)
+		return &counters->rx_malformed;
+	if (frame->length <= sizeof(*header))
+		return &counters->rx_overruns;
+
+	length = length_sent(frame);
+	if (length < frame->length || length > TBV_FRAME_SIZE)
+		return &counters->rx_malformed;
+	if (length > frame->length)
+		return &counters->rx_overruns;
+	if (peer->state == TBV_PEER_DOWN || le64_to_cpu(header->incarnation) != peer->ours)
+		return &counters->rx_stale;
+	return numbers_possible(peer, header) ? NULL : &counters->rx_malformed;
 }
 
 static void receive_intact(struct tbv_peer *peer, struct tbv_frame *frame, u64 now)
 {
 	const struct tbv_wire_frame *header = tbv_frame_header(frame);
+	u64 *dropped = drop_counter(peer, frame);
 	u32 ack;
 
-	if (frame->length < sizeof(*header) || frame->length > TBV_FRAME_SIZE) {
-		peer->counters.rx_malformed++;
-		return;
-	}
-	if (peer->state == TBV_PEER_DOWN || le64_to_cpu(header->incarnation) != peer->ours) {
-		peer->counters.rx_stale++;
-		return;
-	}
-	if (!well_formed(peer, header, frame->length - sizeof(*header))) {
-		peer->counters.rx_malformed++;
+	if (dropped) {
+		++*dropped;
 		return;
 	}
 
@@ -150,9 +190,9 @@ static void receive_intact(struct tbv_peer *peer, struct tbv_frame *frame, u64 n
 	if (tbv_before(peer->sender.acked, ack))
 		tbv_window_ack(peer, ack, le16_to_cpu(header->ack_age), now);
 
-	if (header->type == TBV_FRAME_DATA) {
+	if (tbv_wire_type(header) == TBV_FRAME_DATA) {
 		receive_data(peer, frame, le32_to_cpu(header->seq), now);
-	} else if (header->type == TBV_FRAME_PROBE) {
+	} else if (tbv_wire_type(header) == TBV_FRAME_PROBE) {
 		receive_probe(frame->rail, header);
 		tbv_timers_probe_received(peer, now);
 	} else {

@@ -24,7 +24,7 @@ DECLARE_EVENT_CLASS(tbv_frame,
 				     __field(u32, rail_seq)),
 		    TP_fast_assign(memcpy(__entry->peer, frame->rail->peer->name, TBV_NAME_SIZE);
 				   __entry->rail = frame->rail->index;
-				   __entry->type = header->type;
+				   __entry->type = tbv_wire_type(header);
 				   __entry->length = frame->length;
 				   __entry->seq = le32_to_cpu(header->seq);
 				   __entry->ack = le32_to_cpu(header->ack);

@@ -163,6 +163,8 @@ static inline void send_frame(const struct tbv_step *step, struct tbv_frame *fra
 		.rail = rail->index,
 		.type = type,
 	};
+	if (type == TBV_FRAME_DATA && peer->reads_length)
+		tbv_wire_state_length(header, frame->length);
 	frame->posted = true;
 	rail->posted++;
 	rail->counters.tx_frames++;

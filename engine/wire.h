@@ -38,6 +38,8 @@ enum tbv_hello_flags {
 	TBV_HELLO_ANSWER = BIT(2), /* the sender wants one */
 	TBV_HELLO_ASK_E2E = BIT(3),
 	TBV_HELLO_RUNS_E2E = BIT(4), /* how the rings behind listening[] were started */
+	TBV_HELLO_READS_LENGTH = BIT(5), /* data frames to the sender may state their length */
+	TBV_HELLO_PORT_DOWN = BIT(6), /* the sender's netdev is down, so it binds no link */
 };
 
 /* Every wire version keeps the fields up to and including the name. */
@@ -76,6 +78,36 @@ struct tbv_wire_frame {
 	u8 rail; /* in the sender's numbering */
 	u8 type;
 } __packed;
+
+/*
+ * The rail and the type each need the low three bits of their byte. A data frame may state its
+ * length in the ten bits above them, in units of TBV_RECORD_ALIGN, with the low five in rail.
+ */
+#define TBV_FIELD_BITS 3
+#define TBV_SPARE_BITS (8 - TBV_FIELD_BITS)
+
+static inline u8 tbv_wire_rail(const struct tbv_wire_frame *header)
+{
+	return header->rail % BIT(TBV_FIELD_BITS);
+}
+
+static inline u8 tbv_wire_type(const struct tbv_wire_frame *header)
+{
+	return header->type % BIT(TBV_FIELD_BITS);
+}
+
+/* In bytes, or 0 if the frame does not say. */
+static inline u32 tbv_wire_length(const struct tbv_wire_frame *header)
+{
+	return (header->rail >> TBV_FIELD_BITS | header->type >> TBV_FIELD_BITS << TBV_SPARE_BITS) *
+	       TBV_RECORD_ALIGN;
+}
+
+static inline void tbv_wire_state_length(struct tbv_wire_frame *header, u32 length)
+{
+	header->rail |= length / TBV_RECORD_ALIGN << TBV_FIELD_BITS;
+	header->type |= length / TBV_RECORD_ALIGN >> TBV_SPARE_BITS << TBV_FIELD_BITS;
+}
 
 struct tbv_wire_probe {
 	__le64 time;
@@ -203,6 +235,7 @@ struct tbv_wire_ud {
 	u8 reserved;
 } __packed;
 
+static_assert(TBV_MAX_RAILS == BIT(TBV_FIELD_BITS));
 static_assert(sizeof(struct tbv_wire_hello) == 160);
 static_assert(sizeof(struct tbv_wire_frame) == 24);
 static_assert(sizeof(struct tbv_wire_report) == 176);

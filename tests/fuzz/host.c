@@ -63,7 +63,7 @@ static void check_own_frame(const struct tbv_frame *frame)
 	u32 size;
 
 	check(frame->length > sizeof(struct tbv_wire_frame) && frame->length <= TBV_FRAME_SIZE);
-	if (tbv_frame_header(frame)->type != TBV_FRAME_DATA)
+	if (tbv_wire_type(tbv_frame_header(frame)) != TBV_FRAME_DATA)
 		return;
 	for (u32 at = sizeof(struct tbv_wire_frame); at < frame->length; at += size) {
 		size = tbv_record_parse(&record, frame->data + at, frame->length - at);

@@ -56,7 +56,7 @@ static void record_frame(const struct tbv_frame *frame)
 		frames_to_lose--;
 		record(ACTION_FRAME, argument + STATION_RAILS * TBV_RX_CRC_ERROR, header,
 		       sizeof(*header));
-	} else if (as_records && header->type == TBV_FRAME_DATA) {
+	} else if (as_records && tbv_wire_type(header) == TBV_FRAME_DATA) {
 		record(ACTION_RECORDS, repeats, header + 1, frame->length - sizeof(*header));
 	} else {
 		record(ACTION_FRAME, argument, frame->data, frame->length);

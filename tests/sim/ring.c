@@ -6,6 +6,7 @@ struct buffer {
 	struct tbv_frame frame;
 	unsigned int flags; /* enum tbv_receive_flags */
 	bool in_ring; /* a transmit ring */
+	bool cut; /* short, with no flag */
 };
 
 /* A frame on the wire. Its page becomes the data of the buffer that it lands in. */
@@ -54,11 +55,11 @@ static void lose(struct ring *ring, const u8 *bytes, const char *why)
 	const struct tbv_wire_frame *header = (const void *)bytes;
 
 	actor = ring->link->host->engine.name;
-	note("frame lost (%s): rail=%u seq=%u rail_seq=%u", why, header->rail,
+	note("frame lost (%s): rail=%u seq=%u rail_seq=%u", why, tbv_wire_rail(header),
 	     le32_to_cpu(header->seq), le32_to_cpu(header->rail_seq));
 	ring->link->tally.lost++;
 	world.lossy = true;
-	ring->link->tally.lost_data += header->type == TBV_FRAME_DATA;
+	ring->link->tally.lost_data += tbv_wire_type(header) == TBV_FRAME_DATA;
 }
 
 static void land(struct ring *ring, const struct packet *packet)
@@ -75,7 +76,11 @@ static void land(struct ring *ring, const struct packet *packet)
 		buffer->flags = TBV_RX_OVERRUN;
 	if (buffer->flags)
 		frame->data[skewed(frame->length - 1)] ^= between(1, 255);
-	world.lossy |= buffer->flags;
+	buffer->cut = !buffer->flags && ring->port && one_in(world.weather.overrun);
+	/* Half of the cuts are where a record can end. */
+	if (buffer->cut)
+		frame->length = skewed(frame->length - 1) & -one_of(1, TBV_RECORD_ALIGN);
+	world.lossy |= buffer->flags || buffer->cut;
 	actor = ring->link->host->engine.name;
 	ring_interrupt(ring);
 }
@@ -134,7 +139,7 @@ static bool cable_loses(struct ring *ring, const struct tbv_frame *frame)
 		return true;
 	}
 	return ring->dead || one_in(world.weather.drop) ||
-	       (header->type != TBV_FRAME_DATA && one_in(world.weather.drop_report));
+	       (tbv_wire_type(header) != TBV_FRAME_DATA && one_in(world.weather.drop_report));
 }
 
 static void launch(struct ring *ring, const struct tbv_frame *frame)
@@ -247,7 +252,7 @@ void ring_reap_received(struct ring *ring, bool by_timer, u64 time)
 
 		tally->reaped++;
 		tally->corrupted += flags == TBV_RX_CRC_ERROR;
-		tally->overrun += flags == TBV_RX_OVERRUN;
+		tally->overrun += flags == TBV_RX_OVERRUN || buffer_of(frame)->cut;
 		tbv_rail_receive(frame, flags | found, time);
 	}
 }

@@ -13,7 +13,7 @@ static void note_verdict(const struct tbv_frame *frame)
 {
 	struct tbv_record record;
 
-	if (tbv_frame_header(frame)->type != TBV_FRAME_DATA)
+	if (tbv_wire_type(tbv_frame_header(frame)) != TBV_FRAME_DATA)
 		return;
 	for (u32 at = sizeof(struct tbv_wire_frame); at < frame->length;) {
 		at += tbv_record_parse(&record, frame->data + at, frame->length - at);

@@ -48,13 +48,25 @@ static void test_damaged_frames(void)
 	for (u32 kept = 0; kept <= sizeof(frame.header); kept++) {
 		begin_frame("a frame with no body");
 		length = kept;
-		check_dropped(&counter(rx_malformed), 0);
+		check_dropped(&counter(rx_overruns), 0);
 	}
+
+	begin_frame("a frame that is cut between two records");
+	tbv_wire_state_length(&frame.header, length + sizeof(frame.record));
+	check_dropped(&counter(rx_overruns), 0);
+
+	begin_frame("a frame that is longer than it says");
+	tbv_wire_state_length(&frame.header, length - TBV_RECORD_ALIGN);
+	check_dropped(&counter(rx_malformed), 0);
+
+	begin_frame("a frame that says it is longer than any");
+	tbv_wire_state_length(&frame.header, TBV_FRAME_SIZE + TBV_RECORD_ALIGN);
+	check_dropped(&counter(rx_malformed), 0);
 }
 
 void test_frames(void)
 {
-	static const u8 wrong_types[] = { 0, TBV_FRAME_REPORT, TBV_FRAME_PROBE, 4, 0xff };
+	static const u8 wrong_types[] = { 0, TBV_FRAME_PROBE, 4, 0xff };
 
 	test_damaged_frames();
 	for (unsigned int bit = 0; bit < 64; bit += 21) {
@@ -67,10 +79,6 @@ void test_frames(void)
 		frame.header.type = wrong_types[i];
 		check_dropped(&counter(rx_malformed), 0);
 	}
-
-	begin_frame("a rail that cannot exist");
-	frame.header.rail = TBV_MAX_RAILS;
-	check_dropped(&counter(rx_malformed), 0);
 
 	begin_frame("an acknowledgment of a frame that was never sent");
 	frame.header.ack = plus(frame.header.ack, 1);
@@ -144,16 +152,22 @@ void test_records(void)
 	struct tbv_wire_reply reply = { .verdict = TBV_VERDICTS };
 	struct tbv_record record = { .type = TBV_RECORD_REPLY, .length = 1 };
 
-	begin_frame("a record whose header is cut");
+	begin_frame("a record whose header is cut, in a frame that states no length");
 	length = sizeof(frame.header) + sizeof(frame.record) - 1;
-	check_dropped(&counter(rx_bad_records), 0);
+	check_dropped(&counter(rx_overruns), 0);
 
-	begin_frame("a record that runs past its frame");
+	begin_frame("a record that is cut, in a frame that states no length");
 	length--;
+	check_dropped(&counter(rx_overruns), 0);
+
+	begin_frame("a record whose header runs past its frame");
+	length = sizeof(frame.header) + TBV_RECORD_ALIGN;
+	tbv_wire_state_length(&frame.header, length);
 	check_dropped(&counter(rx_bad_records), 0);
 
 	begin_frame("a record of the greatest length");
 	frame.record.length = cpu_to_le16(0xffff);
+	tbv_wire_state_length(&frame.header, length);
 	check_dropped(&counter(rx_bad_records), 0);
 
 	begin_frame("a record of no type");

@@ -12,7 +12,8 @@ static bool lose_chosen_frame(struct ring *ring, u8 *bytes, u32 length)
 {
 	const struct tbv_wire_frame *header = (const void *)bytes;
 
-	if (ring->link->host != host_a || header->type != TBV_FRAME_DATA || --frame_to_lose)
+	if (ring->link->host != host_a || tbv_wire_type(header) != TBV_FRAME_DATA ||
+	    --frame_to_lose)
 		return false;
 	world.tap = NULL;
 	ring->dead = goes_dark;

@@ -139,7 +139,7 @@ static bool drop_and_time(struct ring *ring, u8 *bytes, u32 length)
 	u64 *since = &lost_at[le32_to_cpu(header->seq) % TBV_MAX_WINDOW];
 	bool drop = !loses_tails && one_in(DROP);
 
-	if (ring->link->host != host_a || header->type != TBV_FRAME_DATA)
+	if (ring->link->host != host_a || tbv_wire_type(header) != TBV_FRAME_DATA)
 		return drop;
 	if (loses_tails && !*since && ends_message(header))
 		drop = true;

@@ -254,3 +254,40 @@ SCENARIO(idle_link_is_quiet)
 	check_true(link->tally.ticks - before.ticks <= 60);
 	check_equal(link->tally.hellos, before.hellos);
 }
+
+static void set_port_down(struct port *port, bool down)
+{
+	port->host->engine.port_down = down;
+	tbv_cable_port_changed(&port->engine, now);
+	tbv_env_peer_changed(port->link->peer);
+}
+
+SCENARIO(a_port_that_is_down_carries_nothing)
+{
+	struct end *end = connect_qps(plug(2), RC, 1);
+	struct port *port = end->link->ports[0];
+	struct link *link = end->link;
+	u64 frames, hellos;
+
+	world.disturbed = true;
+	set_port_down(port, true);
+	run_for(10 * MS);
+	frames = counter(link, tx_frames) + counter(link->far, tx_frames);
+	run_for(5 * SECOND);
+	check_equal(counter(link, tx_frames) + counter(link->far, tx_frames), frames);
+	set_port_down(port, false);
+	within(100 * MS, rails_up());
+	check_carries(end, 20 * KIB);
+
+	link->may_end = true;
+	link->far->may_end = true;
+	set_port_down(port, true);
+	run_for(15 * SECOND);
+	hellos = link->tally.hellos + link->far->tally.hellos;
+	run_for(30 * SECOND);
+	check_equal(link->far->peer->state, TBV_PEER_DOWN);
+	check_equal(counter(link->far, binds), 1);
+	check_equal(link->tally.hellos + link->far->tally.hellos, hellos);
+	set_port_down(port, false);
+	within(100 * MS, rails_up());
+}
