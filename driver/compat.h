@@ -42,6 +42,15 @@ static inline u16 tbv_nhi_vendor(struct tb_nhi *nhi)
 	return dev_is_pci(controller) ? to_pci_dev(controller)->vendor : 0;
 }
 
+/*
+ * A firmware connection manager carries one tunnel to each host. Older kernels do not refuse a
+ * second, which then replaces the first. Only firmware tells the core a far host's UUID.
+ */
+static inline bool tbv_single_tunnel(const struct tb_xdomain *xd)
+{
+	return !xd->needs_uuid;
+}
+
 #ifndef TBV_HAVE_RING_THROTTLING
 #define TBV_THROTTLE_REGISTERS 0x38c00
 #define TBV_THROTTLE_UNIT_NS 256
@@ -50,8 +59,11 @@ static inline u16 tbv_nhi_vendor(struct tb_nhi *nhi)
 /* These kernels throttle every vector to 128 us, and have no call that changes it. */
 static inline int tb_ring_throttling(struct tb_ring *ring, unsigned int ns)
 {
-	/* A ring with no vector of its own shares the control channel's. */
-	if (ring->irq > 0)
+	/*
+	 * A ring with no vector of its own shares the control channel's. A controller that is not
+	 * on PCI has other registers.
+	 */
+	if (ring->irq > 0 && dev_is_pci(tbv_nhi_device(ring->nhi)))
 		iowrite32(DIV_ROUND_UP(ns, TBV_THROTTLE_UNIT_NS),
 			  ring->nhi->iobase + TBV_THROTTLE_REGISTERS + 4 * ring->vector);
 	return 0;

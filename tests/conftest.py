@@ -109,6 +109,7 @@ def tidy(shared, item):
             reusable = shared.restore()
         if not reusable:
             problems = shared.unload()
+        problems += shared.dma_faults()
     except LabError as error:
         problems = [f"after the test: {error}"]
     problems += kernel_warnings(shared.read_consoles(), allowed_warnings(item))

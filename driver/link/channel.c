@@ -14,7 +14,7 @@ void tbv_channel_rx_interrupted(void *data)
 	struct tbv_channel *channel = data;
 
 	set_bit(TBV_RX_MASKED, &channel->flags);
-	napi_schedule(&channel->context.napi);
+	napi_schedule(&channel->context.poller.napi);
 }
 
 void tbv_channel_tx_interrupted(void *data)
@@ -22,7 +22,7 @@ void tbv_channel_tx_interrupted(void *data)
 	struct tbv_channel *channel = data;
 
 	set_bit(TBV_TX_MASKED, &channel->flags);
-	napi_schedule(&channel->context.napi);
+	napi_schedule(&channel->context.poller.napi);
 }
 
 static unsigned int poll_chunk(struct tb_ring *ring, struct tbv_buffer **buffers)

@@ -115,7 +115,7 @@ u64 tbv_control_speak(struct tbv_plug *plug)
 	static struct tbv_packet packet;
 
 	lockdep_assert_held(&tbv_link_mutex);
-	if (plug->gone || !plug->attended)
+	if (plug->gone || !plug->attended || READ_ONCE(plug->xd->is_unplugged))
 		return TBV_NEVER;
 	packet.route_high = upper_32_bits(plug->xd->route);
 	packet.route_low = lower_32_bits(plug->xd->route);

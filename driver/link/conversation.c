@@ -65,7 +65,7 @@ static void poll_once(struct tbv_link *link)
 	local_bh_disable();
 	tbv_for_each_channel(channel, link) {
 		if (tbv_channel_reap_received(channel, 0))
-			napi_schedule(&link->context.napi);
+			napi_schedule(&link->context.poller.napi);
 	}
 	local_bh_enable();
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The link as a whole: this host's settings, load, suspend and unload. */
+/* The link as a whole: this host's settings, load, suspend, reboot and unload. */
 #include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/iopoll.h>
 #include <linux/random.h>
+#include <linux/reboot.h>
 #include <linux/suspend.h>
 
 #include "control.h"
@@ -15,7 +16,7 @@
 #define DRAIN_US (500 * USEC_PER_MSEC)
 
 DEFINE_MUTEX(tbv_link_mutex); /* see peers.h */
-struct tbv_host tbv_this_host = { .window = TBV_MAX_WINDOW };
+struct tbv_host tbv_this_host = { .window = TBV_MAX_WINDOW, .port_down = true };
 struct tbv_link_settings tbv_settings;
 bool tbv_busy_poll;
 
@@ -71,6 +72,21 @@ void tbv_link_set_address(const u8 *mac)
 	announce();
 }
 
+void tbv_link_set_port_down(bool down)
+{
+	struct tbv_plug *plug;
+
+	guard(mutex)(&tbv_link_mutex);
+	WRITE_ONCE(tbv_this_host.port_down, down);
+	if (!running)
+		return;
+	tbv_for_each_plug(plug) {
+		guard(tbv_plug)(plug);
+		tbv_cable_port_changed(&plug->cable, ktime_get_ns());
+	}
+	tbv_manager_wake();
+}
+
 /* The core restarts no rings after a sleep. A link survives one shorter than its timeout. */
 static int power_changed(struct notifier_block *notifier, unsigned long event, void *data)
 {
@@ -90,6 +106,38 @@ static int power_changed(struct notifier_block *notifier, unsigned long event, v
 }
 
 static struct notifier_block power_notifier = { .notifier_call = power_changed };
+
+static bool drained(void)
+{
+	struct tbv_peer *peer;
+	bool quiet = true;
+
+	tbv_for_each_peer(peer) {
+		spin_lock_irq(tbv_link_lock(peer));
+		quiet &= peer->state != TBV_PEER_UP || tbv_peer_quiet(peer);
+		spin_unlock_irq(tbv_link_lock(peer));
+	}
+	return quiet;
+}
+
+/* Ends every link, and sees that the peers know before their hops close. */
+static void leave(void)
+{
+	bool done;
+
+	/* What is still unacknowledged after this ends with the link. */
+	read_poll_timeout(drained, done, done, USEC_PER_MSEC, DRAIN_US, false);
+	tbv_manager_set_mode(TBV_MANAGER_LEAVING);
+}
+
+/* A reboot or a power-off unloads no module. */
+static int shutting_down(struct notifier_block *notifier, unsigned long event, void *data)
+{
+	leave();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_notifier = { .notifier_call = shutting_down };
 
 static void set_running(bool value)
 {
@@ -116,10 +164,15 @@ int tbv_link_init(void)
 	err = register_pm_notifier(&power_notifier);
 	if (err)
 		goto exit_discovery;
+	err = register_reboot_notifier(&reboot_notifier);
+	if (err)
+		goto unregister_power_notifier;
 	set_running(true);
 	tbv_manager_set_mode(TBV_MANAGER_RUNNING);
 	return 0;
 
+unregister_power_notifier:
+	unregister_pm_notifier(&power_notifier);
 exit_discovery:
 	tbv_discovery_exit();
 exit_control:
@@ -130,30 +183,14 @@ stop:
 	return err;
 }
 
-static bool drained(void)
-{
-	struct tbv_peer *peer;
-	bool quiet = true;
-
-	tbv_for_each_peer(peer) {
-		spin_lock_irq(tbv_link_lock(peer));
-		quiet &= peer->state != TBV_PEER_UP || tbv_peer_quiet(peer);
-		spin_unlock_irq(tbv_link_lock(peer));
-	}
-	return quiet;
-}
-
 void tbv_link_stop(void)
 {
-	bool done;
-
-	/* What is still unacknowledged after this ends with the link. */
-	read_poll_timeout(drained, done, done, USEC_PER_MSEC, DRAIN_US, false);
-	set_running(false);
+	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&power_notifier);
+	leave();
+	set_running(false);
 	/* The core does not wait for a running handler, so this comes well before the end. */
 	tbv_control_exit();
-	tbv_manager_set_mode(TBV_MANAGER_LEAVING);
 	tbv_discovery_exit();
 	tbv_manager_exit();
 	tbv_peers_stop();

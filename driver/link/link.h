@@ -81,6 +81,9 @@ struct tbv_peer *tbv_link_next_peer(struct tbv_peer *previous);
 /* The netdev's address has changed. May sleep; the RTNL may be held. */
 void tbv_link_set_address(const u8 *mac);
 
+/* While the netdev is down, the cables carry nothing. May sleep; the RTNL may be held. */
+void tbv_link_set_port_down(bool down);
+
 /* The total speed of the cables to the fastest peer, or 0 while no peer is reachable. */
 u32 tbv_link_speed_mbps(void);
 

@@ -43,5 +43,5 @@ void tbv_loopback_post(struct tbv_link *link, struct tbv_batch *batch)
 			tbv_rail_receive(copies[i], 0, now);
 	}
 	spin_unlock_irq(&link->lock);
-	napi_schedule(&link->context.napi);
+	napi_schedule(&link->context.poller.napi);
 }

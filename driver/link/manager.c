@@ -9,6 +9,7 @@
 #include "driver/verbs/device.h"
 #include "manager.h"
 #include "rails.h"
+#include "renewal.h"
 #include "share.h"
 #include "status.h"
 
@@ -43,11 +44,12 @@ static void follow_host_name(void)
 
 static u64 run_plug(struct tbv_plug *plug)
 {
-	struct tbv_share share = tbv_share_compute(plug->xd, plug, tbv_settings.rails);
+	struct tbv_share share = tbv_share_compute(plug->xd, tbv_settings.rails);
 	u64 next;
 
 	tbv_share_log(plug, &share);
 	next = tbv_rails_update(plug, share.rails);
+	next = min(next, tbv_renewal_update(plug));
 	next = min(next, tbv_control_speak(plug));
 	if (!share.rails)
 		next = min(next, ktime_get_ns() + RING_SEARCH_NS);
@@ -66,6 +68,9 @@ static u64 run_plugs(void)
 		tbv_plug_hear(plug, &hello);
 	/* The mutex is dropped on the way, but only this work item takes a plug off the list. */
 	tbv_for_each_plug(plug) {
+		/* The core tells each driver in turn, and another may take seconds over it. */
+		if (!plug->gone && READ_ONCE(plug->xd->is_unplugged))
+			tbv_plug_pull(plug);
 		if (!plug->gone)
 			next = min(next, run_plug(plug));
 	}
@@ -75,12 +80,18 @@ static u64 run_plugs(void)
 static void end_links(void)
 {
 	struct tbv_peer *peer;
+	struct tbv_plug *plug;
 
 	tbv_for_each_peer(peer) {
 		spin_lock_irq(tbv_link_lock(peer));
 		if (!peer->loopback && peer->state != TBV_PEER_DOWN)
 			tbv_peer_end_link(peer);
 		spin_unlock_irq(tbv_link_lock(peer));
+	}
+	tbv_for_each_plug(plug) {
+		scoped_guard(tbv_plug, plug)
+			tbv_cable_close(&plug->cable);
+		tbv_control_speak(plug);
 	}
 }
 

@@ -74,7 +74,7 @@ static struct tbv_link *new_link(void)
 {
 	for (unsigned int i = 1; i < ARRAY_SIZE(links); i++) {
 		if (!links[i])
-			return add_link(i);
+			return add_link(i) ?: ERR_PTR(-ENOMEM);
 	}
 	for (unsigned int i = 1; i < ARRAY_SIZE(links); i++) {
 		bool reclaimed;
@@ -85,7 +85,7 @@ static struct tbv_link *new_link(void)
 		if (reclaimed)
 			return links[i];
 	}
-	return NULL;
+	return ERR_PTR(-ENOSPC);
 }
 
 static struct tbv_link *find_by_host(u64 host_id)
@@ -153,8 +153,8 @@ struct tbv_link *tbv_peers_choose(struct tbv_peer *present, const struct tbv_hel
 		return ERR_PTR(-EADDRINUSE);
 	if (!link)
 		link = new_link();
-	if (!link)
-		return ERR_PTR(-ENOSPC);
+	if (IS_ERR(link))
+		return link;
 	link->host_id = hello->host_id;
 	remember_router(link, router);
 	return link;

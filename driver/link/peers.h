@@ -22,10 +22,15 @@
 /* Data frames in a transmit ring. It covers the time between two polls at any link speed. */
 #define TBV_RAIL_DEPTH 96
 
-/* Somewhere that a peer's work runs. */
-struct tbv_context {
+/* A NAPI instance that can be started on another CPU. */
+struct tbv_poller {
 	struct napi_struct napi;
 	call_single_data_t remote_wake;
+};
+
+/* Somewhere that a peer's work runs. */
+struct tbv_context {
+	struct tbv_poller poller;
 	struct tbv_link *link;
 	struct tbv_channel *channel; /* NULL for the timer's context */
 	unsigned int cpu; /* where it helps with bulk copies */
@@ -71,7 +76,7 @@ struct tbv_conversation {
 
 /* Whole datagrams on their way up. Several contexts deliver, so one passes them on, in order. */
 struct tbv_inbox {
-	struct napi_struct napi;
+	struct tbv_poller poller;
 	struct list_head datagrams; /* under the peer's lock, like batches */
 	unsigned int batches; /* that added to them */
 };

@@ -9,7 +9,15 @@
 /* The far host decides how often these come. */
 #define complain(plug, ...) tbv_plug_log(err_ratelimited, plug, __VA_ARGS__)
 
+#define LAST_RETRY_NS (30 * NSEC_PER_SEC)
+
 LIST_HEAD(tbv_plugs);
+
+void tbv_retry_later(struct tbv_retry *retry, u64 first_delay)
+{
+	retry->delay = clamp_t(u64, 2 * retry->delay, first_delay, LAST_RETRY_NS);
+	retry->at = ktime_get_ns() + retry->delay;
+}
 
 static struct tbv_plug *add_plug(struct tb_xdomain *xd)
 {
@@ -19,7 +27,6 @@ static struct tbv_plug *add_plug(struct tb_xdomain *xd)
 	if (!plug)
 		return NULL;
 	plug->xd = tb_xdomain_get(xd);
-	plug->rail_limit = TBV_CABLE_RAILS;
 	tbv_cable_init(&plug->cable, &tbv_this_host, xd->local_uuid->b, xd->remote_uuid->b);
 	list_add_tail(&plug->node, &tbv_plugs);
 	return plug;
@@ -119,8 +126,11 @@ static void log_refusal(struct tbv_plug *plug, const struct tbv_hello *hello, in
 	if (refusal == -EADDRINUSE) {
 		complain(plug, "%s has another peer's MAC address, %pM\n", hello->name, hello->mac);
 		complain(plug, CLONE_ADVICE);
-	} else if (refusal) {
+	} else if (refusal == -ENOSPC) {
 		complain(plug, "no room for the peer %s\n", hello->name);
+	} else if (refusal) {
+		complain(plug, "cannot add the peer %s (%pe); will retry\n", hello->name,
+			 ERR_PTR(refusal));
 	}
 }
 

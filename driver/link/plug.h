@@ -33,12 +33,12 @@ struct tbv_plug {
 
 	struct tbv_plug_rail rails[TBV_CABLE_RAILS];
 	unsigned int rail_count;
-	unsigned int rail_limit; /* what the connection manager will carry */
 	unsigned int agreed;
 	int error; /* of the last attempt to reserve or start a rail */
 	struct tbv_retry start;
 	struct tbv_retry renewal; /* of paths that carry nothing */
 	bool renewal_missed;
+	bool renewal_asked; /* the far end has been asked to show that it is there */
 
 	enum tbv_cable_problem logged_problem;
 	int logged_refusal;
@@ -56,6 +56,9 @@ struct tbv_plug *tbv_plug_find(const struct tb_xdomain *xd);
 
 /* Finds the cable's plug or adds one. NULL: there is no memory. */
 struct tbv_plug *tbv_plug_get(struct tb_xdomain *xd);
+
+/* Doubles the delay, from first_delay up to a limit, and starts it. */
+void tbv_retry_later(struct tbv_retry *retry, u64 first_delay);
 
 /* Gives up the rings and the peer at once, as the controller may be leaving too. */
 void tbv_plug_pull(struct tbv_plug *plug);

@@ -3,7 +3,9 @@
 
 #include "channel.h"
 #include "driver/net/net.h"
+#include "manager.h"
 #include "poll.h"
+#include "renewal.h"
 #include "timer.h"
 #include "transmit.h"
 
@@ -16,10 +18,34 @@
 /* The contexts outlive the real netdev, and a user's settings for that one do not apply to them. */
 static struct net_device *napi_device;
 
+static void wake_here(void *napi)
+{
+	__napi_schedule_irqoff(napi);
+}
+
+/* The caller has claimed the poller. False if that CPU has gone offline. */
+static bool start_on(struct tbv_poller *poller, unsigned int cpu)
+{
+	return !smp_call_function_single_async(cpu, &poller->remote_wake);
+}
+
+/*
+ * A CPU on its way offline has no ksoftirqd, so work that it left over would wait until it is dead.
+ * True if the poll has moved to another CPU.
+ */
+static bool moved_away(struct tbv_poller *poller)
+{
+	return unlikely(!cpu_active(smp_processor_id())) &&
+	       start_on(poller, cpumask_any(cpu_active_mask));
+}
+
 static int poll_inbox(struct napi_struct *napi, int budget)
 {
-	struct tbv_link *link = container_of(napi, struct tbv_link, inbox.napi);
+	struct tbv_link *link = container_of(napi, struct tbv_link, inbox.poller.napi);
 	LIST_HEAD(datagrams);
+
+	if (moved_away(&link->inbox.poller))
+		return 0;
 
 	spin_lock_irq(&link->lock);
 	list_splice_init(&link->inbox.datagrams, &datagrams);
@@ -37,7 +63,7 @@ static void add_to_inbox(struct tbv_inbox *inbox, struct list_head *datagrams)
 		return;
 	list_splice_tail_init(datagrams, &inbox->datagrams);
 	inbox->batches++;
-	napi_schedule(&inbox->napi);
+	napi_schedule(&inbox->poller.napi);
 }
 
 /* True if more may be ready. */
@@ -102,6 +128,16 @@ static bool unmask(struct tbv_link *link, bool ring_bound)
 	return found || (ring_bound && tbv_transmit_wait_for_room(link));
 }
 
+static void tick(struct tbv_link *link, u64 now)
+{
+	struct tbv_peer *peer = &link->peer;
+
+	tbv_peer_tick(peer, now);
+	/* New paths may yet save the link before its timeout. */
+	if (peer->state == TBV_PEER_UP && !peer->loopback && tbv_peer_silent(peer, now))
+		tbv_manager_wake();
+}
+
 /* Does all that follows from the frames just reaped. True if there is more to do. */
 static bool work(struct tbv_context *context, u64 reaped_at, bool deadline)
 {
@@ -115,7 +151,7 @@ static bool work(struct tbv_context *context, u64 reaped_at, bool deadline)
 	more = !link->stopped && deliver(context, &now);
 	/* Frames that arrived during the copies are not reaped, so their time does not count. */
 	if (deadline)
-		tbv_peer_tick(&link->peer, reaped_at);
+		tick(link, reaped_at);
 	more |= tbv_transmit(link, &context->batch, &now);
 	if (!context->channel)
 		tbv_timer_polled(link, now);
@@ -140,27 +176,27 @@ static int finish(struct napi_struct *napi, int budget, bool more)
 
 static int poll_channel(struct napi_struct *napi, int budget)
 {
-	struct tbv_context *context = container_of(napi, struct tbv_context, napi);
+	struct tbv_context *context = container_of(napi, struct tbv_context, poller.napi);
 
+	if (moved_away(&context->poller))
+		return 0;
 	reap(context->channel, false);
 	return finish(napi, budget, work(context, ktime_get_ns(), false));
 }
 
 static int poll_link(struct napi_struct *napi, int budget)
 {
-	struct tbv_context *context = container_of(napi, struct tbv_context, napi);
+	struct tbv_context *context = container_of(napi, struct tbv_context, poller.napi);
 	struct tbv_channel *channel;
 	u64 now = ktime_get_ns();
-	bool deadline = deadline_passed(context->link, now);
+	bool deadline;
 
+	if (moved_away(&context->poller))
+		return 0;
+	deadline = deadline_passed(context->link, now);
 	tbv_for_each_channel(channel, context->link)
 		reap(channel, deadline);
 	return finish(napi, budget, work(context, now, deadline));
-}
-
-static void wake_here(void *napi)
-{
-	__napi_schedule_irqoff(napi);
 }
 
 void tbv_poll_wake_helpers(struct tbv_link *link)
@@ -171,13 +207,20 @@ void tbv_poll_wake_helpers(struct tbv_link *link)
 	tbv_for_each_channel(channel, link) {
 		struct tbv_context *helper = &channel->context;
 
-		if (helper->cpu == cpu || READ_ONCE(channel->rail->state) != TBV_RAIL_UP ||
-		    !napi_schedule_prep(&helper->napi))
+		if (helper->cpu == cpu || !cpu_active(helper->cpu) ||
+		    READ_ONCE(channel->rail->state) != TBV_RAIL_UP ||
+		    !napi_schedule_prep(&helper->poller.napi))
 			continue;
-		/* It fails if that CPU has gone offline. */
-		if (smp_call_function_single_async(helper->cpu, &helper->remote_wake))
-			__napi_schedule(&helper->napi);
+		if (!start_on(&helper->poller, helper->cpu))
+			__napi_schedule(&helper->poller.napi);
 	}
+}
+
+static void add_poller(struct tbv_poller *poller, int (*poll)(struct napi_struct *, int))
+{
+	INIT_CSD(&poller->remote_wake, wake_here, &poller->napi);
+	netif_napi_add(napi_device, &poller->napi, poll);
+	napi_enable(&poller->napi);
 }
 
 static void add_context(struct tbv_context *context, struct tbv_link *link,
@@ -185,23 +228,21 @@ static void add_context(struct tbv_context *context, struct tbv_link *link,
 {
 	context->link = link;
 	INIT_LIST_HEAD(&context->batch.datagrams);
-	netif_napi_add(napi_device, &context->napi, poll);
-	napi_enable(&context->napi);
+	add_poller(&context->poller, poll);
 }
 
 /* With interrupts off, a softirq that is raised directly may wait for the next tick. */
 static void run_deferred_kick(struct irq_work *kick)
 {
-	napi_schedule(&container_of(kick, struct tbv_link, deferred_kick)->context.napi);
+	napi_schedule(&container_of(kick, struct tbv_link, deferred_kick)->context.poller.napi);
 }
 
 void tbv_poll_add_link(struct tbv_link *link)
 {
-	init_irq_work(&link->deferred_kick, run_deferred_kick);
+	link->deferred_kick = IRQ_WORK_INIT_HARD(run_deferred_kick);
 	add_context(&link->context, link, poll_link);
 	INIT_LIST_HEAD(&link->inbox.datagrams);
-	netif_napi_add(napi_device, &link->inbox.napi, poll_inbox);
-	napi_enable(&link->inbox.napi);
+	add_poller(&link->inbox.poller, poll_inbox);
 }
 
 void tbv_poll_add_channel(struct tbv_link *link, struct tbv_channel *channel)
@@ -212,7 +253,6 @@ void tbv_poll_add_channel(struct tbv_link *link, struct tbv_channel *channel)
 	lockdep_assert_held(&tbv_link_mutex);
 	context->channel = channel;
 	context->cpu = cpumask_local_spread(spread++, NUMA_NO_NODE);
-	INIT_CSD(&context->remote_wake, wake_here, &context->napi);
 	add_context(context, link, poll_channel);
 }
 
@@ -220,11 +260,11 @@ void tbv_poll_stop(struct tbv_link *link)
 {
 	struct tbv_channel *channel;
 
-	napi_disable(&link->context.napi);
+	napi_disable(&link->context.poller.napi);
 	tbv_for_each_channel(channel, link)
-		napi_disable(&channel->context.napi);
+		napi_disable(&channel->context.poller.napi);
 	/* Last, so that it has passed on all that the others delivered. */
-	napi_disable(&link->inbox.napi);
+	napi_disable(&link->inbox.poller.napi);
 }
 
 void tbv_poll_remove_link(struct tbv_link *link)
@@ -232,10 +272,10 @@ void tbv_poll_remove_link(struct tbv_link *link)
 	struct tbv_channel *channel;
 
 	irq_work_sync(&link->deferred_kick);
-	__netif_napi_del(&link->context.napi);
-	__netif_napi_del(&link->inbox.napi);
+	__netif_napi_del(&link->context.poller.napi);
+	__netif_napi_del(&link->inbox.poller.napi);
 	tbv_for_each_channel(channel, link)
-		__netif_napi_del(&channel->context.napi);
+		__netif_napi_del(&channel->context.poller.napi);
 }
 
 int tbv_poll_init(void)

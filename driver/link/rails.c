@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/delay.h>
-
-#include "control.h"
+#include "closing.h"
+#include "driver/compat.h"
 #include "rails.h"
 
 #define FIRST_RETRY_NS (100 * NSEC_PER_MSEC)
-#define FIRST_RENEWAL_NS (3 * NSEC_PER_SEC)
-#define MISSED_RENEWAL_NS NSEC_PER_SEC
-#define LAST_RETRY_NS (30 * NSEC_PER_SEC)
-
-/* For the far end to hear that a hop is closing: sending to a closed one has hung controllers. */
-#define CLOSING_NOTICE_MS 20
-
-static void retry_later(struct tbv_retry *retry, u64 first_delay)
-{
-	retry->delay = clamp_t(u64, 2 * retry->delay, first_delay, LAST_RETRY_NS);
-	retry->at = ktime_get_ns() + retry->delay;
-}
+#define FIRST_HOP 8 /* lower IDs are reserved */
 
 static int set_paths(struct tbv_plug *plug, struct tbv_plug_rail *rail, bool enabled)
 {
@@ -36,11 +24,27 @@ static int set_paths(struct tbv_plug *plug, struct tbv_plug_rail *rail, bool ena
 	return plug->gone ? -ENODEV : err;
 }
 
+/* The core gives out the lowest free hop ID. If ours is the only one, the next makes two. */
+static bool cable_has_another_driver(struct tbv_plug *plug)
+{
+	int next = tb_xdomain_alloc_out_hopid(plug->xd, -1);
+
+	if (next < 0)
+		return true;
+	tb_xdomain_release_out_hopid(plug->xd, next);
+	return max_t(int, next, plug->rails[0].out_hop) > FIRST_HOP + 1;
+}
+
 static int enable(struct tbv_plug *plug, unsigned int index)
 {
 	struct tbv_plug_rail *rail = &plug->rails[index];
-	int err = set_paths(plug, rail, true);
+	int err;
 
+	/* Ours might replace its tunnel, which may carry the user's only login. */
+	if (tbv_single_tunnel(plug->xd) && cable_has_another_driver(plug))
+		return -EBUSY;
+
+	err = set_paths(plug, rail, true);
 	/* Paths that were enabled just after an unplug stay behind, and hold the hops. */
 	if (err == -ENOMEM && set_paths(plug, rail, false) == -ENODEV)
 		return -ENODEV;
@@ -79,36 +83,33 @@ static bool withdraw(struct tbv_plug *plug, unsigned int first)
 	return any;
 }
 
-static void disable(struct tbv_plug *plug, unsigned int first)
+static void stop_rings(struct tbv_plug *plug, struct tbv_plug_rail *rail)
 {
-	if (withdraw(plug, first)) {
-		tbv_control_speak(plug);
-		msleep(CLOSING_NOTICE_MS);
+	if (!rail->rings.channel)
+		return;
+	tbv_rings_stop(&rail->rings);
+	tb_xdomain_release_in_hopid(plug->xd, rail->in_hop);
+}
+
+/*
+ * Paths go before rings, since a hop whose ring has stopped may never drain. But that costs only a
+ * timeout, whereas an AMD ring that loses its path while it holds frames hangs until a reboot.
+ */
+static void stop(struct tbv_plug *plug, unsigned int first)
+{
+	if (withdraw(plug, first))
+		tbv_closing_wait(plug, first);
+	for (unsigned int i = first; i < plug->rail_count; i++) {
+		if (tbv_rings_unsent(&plug->rails[i].rings))
+			stop_rings(plug, &plug->rails[i]);
 	}
 	for (unsigned int i = first; i < plug->rail_count; i++) {
 		if (plug->rails[i].enabled)
 			set_paths(plug, &plug->rails[i], false);
 		plug->rails[i].enabled = false;
 	}
-}
-
-static void stop_rings(struct tbv_plug *plug, unsigned int first)
-{
-	for (unsigned int i = first; i < plug->rail_count; i++) {
-		struct tbv_plug_rail *rail = &plug->rails[i];
-
-		if (!rail->rings.channel)
-			continue;
-		tbv_rings_stop(&rail->rings);
-		tb_xdomain_release_in_hopid(plug->xd, rail->in_hop);
-	}
-}
-
-/* Paths go first: a hop whose ring has stopped never drains. */
-static void stop(struct tbv_plug *plug, unsigned int first)
-{
-	disable(plug, first);
-	stop_rings(plug, first);
+	for (unsigned int i = first; i < plug->rail_count; i++)
+		stop_rings(plug, &plug->rails[i]);
 }
 
 static int start_rings(struct tbv_plug *plug, struct tbv_plug_rail *rail, u16 in_hop)
@@ -215,9 +216,6 @@ static int follow_plan(struct tbv_plug *plug)
 			err = start_rings(plug, rail, plan.in_hops[i]);
 		if (!err && !rail->enabled)
 			err = enable(plug, i);
-		/* A firmware connection manager carries one tunnel to each host. */
-		if (err == -EOPNOTSUPP && i)
-			plug->rail_limit = i;
 		if (err)
 			break;
 	}
@@ -236,75 +234,17 @@ static void attempt(struct tbv_plug *plug, unsigned int wanted)
 		tbv_plug_log(warn, plug, "cannot start a rail (%pe); will retry\n", ERR_PTR(err));
 	plug->error = err;
 	if (err)
-		retry_later(&plug->start, FIRST_RETRY_NS);
+		tbv_retry_later(&plug->start, FIRST_RETRY_NS);
 	else
 		plug->start = (struct tbv_retry){};
-}
-
-/* The next pass, which is due at once, enables them again. The rings need no restart. */
-static u64 renew_paths(struct tbv_plug *plug)
-{
-	tbv_plug_log(warn, plug, "%s answers no frame; setting the paths up again\n",
-		     plug->cable.remote.name);
-	plug->renewal.at = 0;
-	disable(plug, 0);
-	return 0;
-}
-
-/* The best state among the cable's rails. */
-static enum tbv_rail_state best_state(struct tbv_plug *plug)
-{
-	enum tbv_rail_state best = TBV_RAIL_DOWN;
-
-	guard(tbv_plug)(plug);
-	for (unsigned int i = 0; i < plug->rail_count; i++) {
-		if (plug->cable.rails[i].rail)
-			best = max(best, plug->cable.rails[i].rail->state);
-	}
-	return best;
-}
-
-static void schedule_renewal(struct tbv_plug *plug)
-{
-	if (plug->renewal_missed)
-		plug->renewal.at = ktime_get_ns() + MISSED_RENEWAL_NS;
-	else
-		retry_later(&plug->renewal, FIRST_RENEWAL_NS);
-	plug->renewal_missed = false;
-}
-
-/*
- * A far host's reboot can disable our paths with no event. Then the handshake works, and no rail
- * ever answers. Rails go down for a moment at each timeout and at the far end's renewals, which
- * keep the same pace as ours. So a turn that finds them down is made up soon after.
- */
-static u64 renew_dead_paths(struct tbv_plug *plug)
-{
-	enum tbv_rail_state state = best_state(plug);
-	struct tbv_retry *renewal = &plug->renewal;
-	bool due = renewal->at && ktime_get_ns() >= renewal->at;
-
-	if (state == TBV_RAIL_UP) {
-		*renewal = (struct tbv_retry){};
-		plug->renewal_missed = false;
-	} else if (state == TBV_RAIL_PROBING && !renewal->at) {
-		schedule_renewal(plug);
-	} else if (state == TBV_RAIL_DOWN && due) {
-		renewal->at = 0;
-		plug->renewal_missed = true;
-	} else if (due) {
-		return renew_paths(plug);
-	}
-	return renewal->at ?: TBV_NEVER;
 }
 
 u64 tbv_rails_update(struct tbv_plug *plug, unsigned int wanted)
 {
 	lockdep_assert_held(&tbv_link_mutex);
-	wanted = min(wanted, plug->rail_limit);
 	if (ktime_get_ns() >= plug->start.at || wanted < plug->rail_count)
 		attempt(plug, wanted);
-	return min(renew_dead_paths(plug), plug->error ? plug->start.at : TBV_NEVER);
+	return plug->error ? plug->start.at : TBV_NEVER;
 }
 
 void tbv_rails_stop(struct tbv_plug *plug)
@@ -317,6 +257,7 @@ void tbv_rails_release(struct tbv_plug *plug)
 {
 	lockdep_assert_held(&tbv_link_mutex);
 	withdraw(plug, 0);
-	stop_rings(plug, 0);
+	for (unsigned int i = 0; i < plug->rail_count; i++)
+		stop_rings(plug, &plug->rails[i]);
 	unreserve(plug, 0);
 }

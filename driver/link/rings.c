@@ -29,6 +29,11 @@ unsigned int tbv_rings_used(struct tb_nhi *nhi)
 	return max(tx, rx);
 }
 
+int tbv_rings_refusal(struct tb_nhi *nhi)
+{
+	return tbv_rings_used(nhi) < tbv_rings_total(nhi) ? -ENOMEM : -EBUSY;
+}
+
 /* A full ring leaves one descriptor unused. */
 static int ring_size(unsigned int frames)
 {
@@ -41,13 +46,13 @@ int tbv_rings_alloc(struct tbv_ring_pair *rings, struct tb_nhi *nhi, bool e2e)
 
 	rings->tx = tb_ring_alloc_tx(nhi, -1, ring_size(TBV_RAIL_DEPTH + TBV_CONTROL_SLOTS), flags);
 	if (!rings->tx)
-		return -EBUSY;
+		return tbv_rings_refusal(nhi);
 	rings->rx = tb_ring_alloc_rx(nhi, -1, ring_size(tbv_rail_rx_frames(&tbv_this_host)), flags,
 				     rings->tx->hop, BIT(TBV_FRAME_START), BIT(TBV_FRAME_END), NULL,
 				     NULL);
 	if (!rings->rx) {
 		tb_ring_free(rings->tx);
-		return -EBUSY;
+		return tbv_rings_refusal(nhi);
 	}
 	rings->dma_device = tb_ring_dma_device(rings->tx);
 	rings->e2e = e2e;
@@ -88,6 +93,20 @@ int tbv_rings_start(struct tbv_ring_pair *rings, struct tbv_channel *channel)
 	tbv_channel_refill(channel);
 	local_bh_enable();
 	return 0;
+}
+
+unsigned int tbv_rings_unsent(struct tbv_ring_pair *rings)
+{
+	struct tbv_channel *channel = rings->channel;
+
+	if (!channel)
+		return 0;
+	/* Data may have waited for the room, and no interrupt will announce it now. */
+	local_bh_disable();
+	if (tbv_channel_reap_sent(channel))
+		napi_schedule(&channel->context.poller.napi);
+	local_bh_enable();
+	return READ_ONCE(channel->rail->posted);
 }
 
 /* The interrupt sets the bit under this lock. Once it has no start_poll, it masks nothing. */

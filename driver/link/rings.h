@@ -21,6 +21,9 @@ struct tbv_ring_pair {
 unsigned int tbv_rings_total(const struct tb_nhi *nhi);
 unsigned int tbv_rings_used(struct tb_nhi *nhi);
 
+/* The core does not say why it refused a ring. With a pair free, it lacked memory. */
+int tbv_rings_refusal(struct tb_nhi *nhi);
+
 /* One ring, in poll mode. The callback sets the masked bit, and whoever unmasks clears it first. */
 void tbv_ring_start(struct tb_ring *ring, void (*interrupted)(void *), void *data);
 void tbv_ring_stop(struct tb_ring *ring, unsigned long *flags, unsigned int masked);
@@ -30,6 +33,9 @@ void tbv_rings_free(struct tbv_ring_pair *rings);
 
 /* Starts the rings and posts the channel's receive buffers. */
 int tbv_rings_start(struct tbv_ring_pair *rings, struct tbv_channel *channel);
+
+/* The frames that the controller has yet to take from the transmit ring. */
+unsigned int tbv_rings_unsent(struct tbv_ring_pair *rings);
 
 /* Gives the engine back its frames. It has stopped using the rail, a grace period ago. */
 void tbv_rings_stop(struct tbv_ring_pair *rings);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "discovery.h"
+#include "driver/compat.h"
 #include "manager.h"
 #include "share.h"
 
@@ -9,37 +11,56 @@ enum tbv_shortage {
 	SHORTAGE_NO_RINGS,
 };
 
-static unsigned int held_by_plugs(const struct tb *domain)
-{
-	const struct tbv_plug *plug;
-	unsigned int count = 0;
+/* The claims on one controller's ring pairs. */
+struct tbv_claims {
+	const struct tb *domain;
+	int cables; /* to hosts, whatever they run */
+	int held; /* by all plugs */
+	int promised; /* to other plugs: what they hold, and at least one each */
+};
 
-	tbv_for_each_plug(plug) {
-		if (plug->xd->tb == domain)
-			count += plug->rail_count;
-	}
-	return count;
+static int count_cable(struct device *device, void *data)
+{
+	const struct tb_xdomain *xd = tb_to_xdomain(device);
+	struct tbv_claims *claims = data;
+
+	claims->cables += xd && xd->tb == claims->domain && !READ_ONCE(xd->is_unplugged);
+	return 0;
 }
 
-struct tbv_share tbv_share_compute(struct tb_xdomain *xd, const struct tbv_plug *plug,
-				   unsigned int asked)
+static struct tbv_claims count_claims(const struct tb_xdomain *xd)
+{
+	struct tbv_claims claims = { .domain = xd->tb };
+	const struct tbv_plug *plug;
+
+	bus_for_each_dev(tbv_discovery_bus(), NULL, &claims, count_cable);
+	tbv_for_each_plug(plug) {
+		if (plug->xd->tb != xd->tb || plug->gone)
+			continue;
+		claims.held += plug->rail_count;
+		if (plug->xd != xd)
+			claims.promised += max(plug->rail_count, 1U);
+	}
+	return claims;
+}
+
+struct tbv_share tbv_share_compute(struct tb_xdomain *xd, unsigned int asked)
 {
 	bool net_loaded = driver_find("thunderbolt-net", xd->dev.bus);
-	unsigned int used = tbv_rings_used(xd->tb->nhi);
+	struct tbv_claims claims = count_claims(xd);
 	struct tbv_share share = {
 		.total = tbv_rings_total(xd->tb->nhi),
-		.taken = used - held_by_plugs(xd->tb),
+		.taken = tbv_rings_used(xd->tb->nhi) - claims.held,
 	};
-	int available = share.total - (int)used + (plug ? (int)plug->rail_count : 0);
-	int most = asked ?: TBV_CABLE_RAILS;
+	int available = share.total - share.taken - claims.promised;
+	int most = tbv_single_tunnel(xd) ? 1 : asked ?: TBV_CABLE_RAILS;
+	/* It may carry the user's only login, and takes a pair for a cable only once that is up. */
+	int net_needs = net_loaded ? max(claims.cables - share.taken, 0) : 0;
 
 	lockdep_assert_held(&tbv_link_mutex);
-	/* It may carry the user's only login, and takes its rings only when its interface is up. */
-	if (net_loaded && !asked && !share.taken)
-		available--;
-	share.rails = clamp(available, 0, most);
+	share.rails = clamp(asked ? available : available - net_needs, 0, most);
 	share.left_for_net = net_loaded && share.rails < most && (!asked || share.taken);
-	share.none_for_net = net_loaded && asked && !share.taken && share.rails == available;
+	share.none_for_net = asked && available - share.rails < net_needs;
 	return share;
 }
 

@@ -13,9 +13,8 @@ struct tbv_share {
 	bool none_for_net; /* the rails that were asked for leave it no pair */
 };
 
-/* asked is the rails parameter. The plug is NULL if the far host does not offer the service. */
-struct tbv_share tbv_share_compute(struct tb_xdomain *xd, const struct tbv_plug *plug,
-				   unsigned int asked);
+/* asked is the rails parameter. */
+struct tbv_share tbv_share_compute(struct tb_xdomain *xd, unsigned int asked);
 
 /* Says what the user can do about a share that is short, once. */
 void tbv_share_log(struct tbv_plug *plug, const struct tbv_share *share);

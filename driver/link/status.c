@@ -67,10 +67,9 @@ static void describe_far_host(struct tbv_cable_status *status, struct tb_xdomain
 	}
 }
 
-static void describe_controller(struct tbv_cable_status *status, struct tb_xdomain *xd,
-				const struct tbv_plug *plug)
+static void describe_controller(struct tbv_cable_status *status, struct tb_xdomain *xd)
 {
-	struct tbv_share share = tbv_share_compute(xd, plug, tbv_settings.rails);
+	struct tbv_share share = tbv_share_compute(xd, tbv_settings.rails);
 
 	status->vendor = tbv_nhi_vendor(xd->tb->nhi);
 	status->ring_pairs = share.total;
@@ -105,7 +104,7 @@ static bool describe(struct tbv_cable_status *status, struct tb_xdomain *xd)
 	if (!tbv_discovery_present(xd))
 		return false;
 	plug = tbv_plug_find(xd);
-	describe_controller(status, xd, plug);
+	describe_controller(status, xd);
 	if (plug)
 		describe_plug(status, plug);
 	return true;

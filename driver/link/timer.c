@@ -70,7 +70,7 @@ static enum hrtimer_restart expired(struct hrtimer *timer)
 	if (at > ktime_get_ns())
 		arm(link, at);
 	else
-		napi_schedule(&link->context.napi);
+		napi_schedule(&link->context.poller.napi);
 	spin_unlock_irqrestore(&link->lock, flags);
 	return HRTIMER_NORESTART;
 }

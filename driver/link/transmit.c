@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/local_lock.h>
 #include <linux/percpu.h>
 
 #include "channel.h"
@@ -10,8 +11,16 @@
 /* What one call sends before it lets the receive side have a turn. */
 #define MAX_BATCHES 4
 
-/* Bottom halves are off while it is in use, and nothing that a kick calls kicks in turn. */
-static DEFINE_PER_CPU(struct tbv_batch, kick_batch);
+/*
+ * Nothing that a kick calls kicks in turn. On PREEMPT_RT, turning bottom halves off does not keep
+ * a second sender off the CPU, so that takes the lock.
+ */
+struct tbv_kick {
+	local_lock_t lock;
+	struct tbv_batch batch;
+};
+
+static DEFINE_PER_CPU(struct tbv_kick, kicks) = { .lock = INIT_LOCAL_LOCK(lock) };
 
 static void post(struct tbv_link *link, struct tbv_batch *batch)
 {
@@ -68,24 +77,36 @@ static void kick(struct tbv_link *link)
 	bool more, ring_bound, polling;
 	u64 now = ktime_get_ns();
 
+	local_lock_nested_bh(&kicks.lock);
 	spin_lock_irq(&link->lock);
-	more = tbv_transmit(link, this_cpu_ptr(&kick_batch), &now);
+	more = tbv_transmit(link, this_cpu_ptr(&kicks.batch), &now);
 	tbv_timer_update(link, now);
 	ring_bound = tbv_peer_ring_bound(&link->peer);
 	polling = tbv_timer_polling(link);
 	spin_unlock_irq(&link->lock);
+	local_unlock_nested_bh(&kicks.lock);
 
 	if (!more && ring_bound)
 		more = polling ? tbv_transmit_reap(link) : tbv_transmit_wait_for_room(link);
 	if (more)
-		napi_schedule(&link->context.napi);
+		napi_schedule(&link->context.poller.napi);
+}
+
+/*
+ * Turning bottom halves back on runs the receive side, which may need the caller's lock. On
+ * PREEMPT_RT a spinlock leaves interrupts on, and shows only as an RCU read section.
+ */
+static bool caller_may_hold_a_lock(void)
+{
+	return irqs_disabled() || in_hardirq() ||
+	       (IS_ENABLED(CONFIG_PREEMPT_RT) && rcu_preempt_depth());
 }
 
 void tbv_link_kick(struct tbv_peer *peer)
 {
 	struct tbv_link *link = tbv_link_of(peer);
 
-	if (irqs_disabled() || in_hardirq()) {
+	if (caller_may_hold_a_lock()) {
 		irq_work_queue(&link->deferred_kick);
 		return;
 	}

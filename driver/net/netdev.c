@@ -112,7 +112,21 @@ static int tbv_set_mac_address(struct net_device *dev, void *address)
 	return err;
 }
 
+static int tbv_open(struct net_device *dev)
+{
+	tbv_link_set_port_down(false);
+	return 0;
+}
+
+static int tbv_stop(struct net_device *dev)
+{
+	tbv_link_set_port_down(true);
+	return 0;
+}
+
 static const struct net_device_ops tbv_netdev_ops = {
+	.ndo_open = tbv_open,
+	.ndo_stop = tbv_stop,
 	.ndo_start_xmit = tbv_start_xmit,
 	.ndo_set_mac_address = tbv_set_mac_address,
 	.ndo_validate_addr = eth_validate_addr,

@@ -9,7 +9,7 @@ PANIC = "Kernel panic - not syncing"
 WARNING = re.compile(
     r"WARNING:|\bBUG\b|\bOops\b|\bKASAN:|\bUBSAN:|Call Trace:|general protection fault[,:]|"
     r"INFO: task .* blocked|INFO: trying to register|rcu: INFO:|waiting for \S+ to become free|"
-    + PANIC
+    r"NOHZ tick-stop error|DMAR: .*fault|DMA-API: .*device driver|" + PANIC
 )
 EXCERPT_LINES = 70
 

@@ -50,6 +50,15 @@ class SharedLab:
         """What each kernel has printed since the last call."""
         return {reader.host: reader.new_text() for reader in self._consoles}
 
+    def dma_faults(self):
+        """A complaint for each controller that has reached outside its mappings in this boot."""
+        return [
+            f"guest {host}'s controller had a DMA fault, at {end['dma_fault_address']}"
+            for cable in self.lab.shape.all_cables
+            for host, end in self.lab.cable(cable.name, "--stats")["controllers"].items()
+            if end["dma_faults"]
+        ]
+
     def _restore_cables(self):
         sound = True
         for cable in self.lab.shape.all_cables:

@@ -60,7 +60,7 @@ def test_hosts_load_in_either_order_and_unload_without_trace(lab):
 
 def test_a_load_without_the_identity_helper_finds_its_peer(lab):
     usual = peer(lab, "b", "a")["address"]
-    lab.sh("a", f"rmmod {MODULE}; modprobe --ignore-install {MODULE}")
+    lab.sh("a", f"rmmod {MODULE}; modprobe --ignore-install {MODULE}; ip link set tbv0 up")
     wait_for_rails(lab, 2)
     assert peer(lab, "b", "a")["address"] == lab.counters("a").device["address"] != usual
     lab.on("a", "sh", "/src/packaging/tbv-identity", "tbv0")

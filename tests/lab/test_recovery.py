@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What users do to a link under traffic. docs/link.md states the bounds."""
 
+import concurrent.futures
 import time
 
 import pytest
@@ -18,8 +19,11 @@ from link_support import (
     under_traffic,
     wait_for_rails,
 )
+from tbvlab import traffic
 
 CONTROLLERS = "/sys/bus/pci/drivers/thunderbolt"
+SHUTDOWN_NOTICE_SECONDS = 2
+KEEPALIVE_SECONDS = 1
 
 
 def replug(lab):
@@ -78,6 +82,53 @@ def test_a_peer_resets_with_no_warning(lab):
         lab.reboot("a")
         client = stream.failure("client", PEER_TIMEOUT_SECONDS)
         assert (client["status"], client["event"]) == ("RETRY_EXC_ERR", "QP_FATAL")
+
+
+@pytest.mark.parametrize(
+    ("host", "command", "survivor", "faults"),
+    [
+        pytest.param("a", "reboot", "client", (), id="receiver-reboots"),
+        pytest.param(
+            "b", "poweroff", "server", ("--drop-control", "1/2"), id="sender-powers-off-unheard"
+        ),
+    ],
+)
+def test_an_orderly_shutdown_tells_the_peer(lab, host, command, survivor, faults):
+    """The peer also stops sending before the hops close, which has hung Intel controllers."""
+
+    def stalls():
+        return sum(way["stalls"] for way in lab.cable("a-b", "--stats")["directions"].values())
+
+    before = stalls()
+    with under_traffic(lab) as stream, concurrent.futures.ThreadPoolExecutor() as pool:
+        lab.cable("a-b", "--seed", 1, "--from", host, *faults)
+        rebooted = pool.submit(lab.reboot, host, command)
+        report = traffic.report(getattr(stream.ends, survivor))
+        lab.cable("a-b", "--drop-control", 0)
+        rebooted.result()
+        assert (report["result"], report["event"]) == ("error", "QP_FATAL")
+        assert report["silent_for"] < SHUTDOWN_NOTICE_SECONDS * lab.slowdown
+    assert stalls() == before
+
+
+def test_a_port_that_is_down_is_as_a_pulled_cable(lab):
+    def frames():
+        return sum(way["sent"] for way in lab.cable("a-b", "--stats")["directions"].values())
+
+    def quiet():
+        before = frames()
+        time.sleep(KEEPALIVE_SECONDS + 0.2)
+        return frames() == before
+
+    with surviving(lab):
+        lab.on("a", "ip", "link", "set", "tbv0", "down")
+        lab.wait_until(quiet, "the cable to fall silent", 10)
+        lab.on("a", "ip", "link", "set", "tbv0", "up")
+    with peer_timeout(lab, SHORT_TIMEOUT_SECONDS), under_traffic(lab) as stream:
+        lab.on("b", "ip", "link", "set", "tbv0", "down")
+        stream.ends_with_the_link(SHORT_TIMEOUT_SECONDS)
+        assert "PORT_DOWN" in lab.on("a", "ibv_devinfo").stdout
+        lab.on("b", "ip", "link", "set", "tbv0", "up")
 
 
 @on_both_kernels

@@ -33,6 +33,17 @@ echo net/tbv* infiniband/*
 cat net/tbv0/address infiniband/tbv0/node_guid infiniband/tbv0/ports/1/gids/[01]
 """
 REFUSAL_SECONDS = 5
+# Writing a parameter makes the module announce itself, in a control packet of 48 words.
+COUNT_HELLOS = """
+cd /sys/kernel/tracing
+echo 'size == 48' >events/thunderbolt/tb_tx/filter
+echo 1 >events/thunderbolt/tb_tx/enable
+: >trace
+echo 1 >/sys/module/thunderbolt_ibverbs/parameters/busy_poll
+sleep 1
+echo 0 >events/thunderbolt/tb_tx/enable
+grep -c tb_tx trace || true
+"""
 
 
 def rail_bytes(lab):
@@ -175,6 +186,24 @@ def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
         stream.flows()
         lab.on_all("rmmod", "thunderbolt_net")
         wait_for_rails(lab, 2)
+
+
+@FRESH_BOOT
+@pytest.mark.allow_warning(STOCK_CYCLE)
+def test_no_hello_goes_into_a_pulled_cable(lab):
+    """The core tells thunderbolt-net first, which then takes seconds to log out."""
+
+    def hellos_after_a_change():
+        return int(lab.sh("a", COUNT_HELLOS).stdout)
+
+    load_thunderbolt_net(lab)
+    connect(lab)
+    assert hellos_after_a_change() > 0
+    lab.cable("a-b", "--unplug")
+    time.sleep(0.5)
+    assert hellos_after_a_change() == 0
+    assert "tbverbs" in lab.sh("a", "cat /sys/bus/thunderbolt/devices/*/key").stdout
+    assert lab.counters("a").rails_up("b") == 0
 
 
 @pytest.mark.slow
