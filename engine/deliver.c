@@ -9,29 +9,30 @@
  */
 #include "message.h"
 
-static void deliver_reply(const struct tbv_step *step, const struct tbv_record *record)
+static bool deliver_reply(const struct tbv_step *step, const struct tbv_record *record)
 {
 	const struct tbv_wire_reply *reply = (const void *)record->payload;
 	struct tbv_qp *qp = tbv_qp_find(step->peer, record);
 
 	if (record->length != sizeof(*reply) || reply->verdict >= TBV_VERDICTS) {
 		step->peer->counters.rx_bad_records++;
-		return;
+		return true;
 	}
 	if (!qp || record->epoch != qp->epoch)
-		return;
+		return true;
 	if (qp->reliable)
-		tbv_outcome_reply(step, qp, record, reply);
-	else
-		tbv_uc_reply(qp, record, reply, step->now);
+		return tbv_outcome_reply(step, qp, record, reply);
+	tbv_uc_reply(qp, record, reply, step->now);
+	return true;
 }
 
-static void deliver_response(const struct tbv_step *step, const struct tbv_record *record)
+static bool deliver_response(const struct tbv_step *step, const struct tbv_record *record)
 {
 	struct tbv_qp *qp = tbv_qp_find(step->peer, record);
 
 	if (qp && qp->reliable && record->epoch == qp->epoch)
-		tbv_outcome_response(step, qp, record);
+		return tbv_outcome_response(step, qp, record);
+	return true;
 }
 
 static void deliver_notice(const struct tbv_step *step, const struct tbv_record *record)
@@ -48,7 +49,8 @@ static void deliver_notice(const struct tbv_step *step, const struct tbv_record 
 		tbv_uc_farewell(qp, step->now);
 }
 
-static void deliver_record(const struct tbv_step *step, const struct tbv_record *record)
+/* False if the budget ran out before the record was taken. */
+static bool deliver_record(const struct tbv_step *step, const struct tbv_record *record)
 {
 	struct tbv_peer_counters *counters = &step->peer->counters;
 
@@ -62,12 +64,12 @@ static void deliver_record(const struct tbv_step *step, const struct tbv_record 
 		tbv_uc_receive(step, record);
 		break;
 	case TBV_RECORD_RESPONSE:
+		if (!deliver_response(step, record))
+			return false;
 		counters->verbs_rx_bytes += record->length;
-		deliver_response(step, record);
 		break;
 	case TBV_RECORD_REPLY:
-		deliver_reply(step, record);
-		break;
+		return deliver_reply(step, record);
 	case TBV_RECORD_FAREWELL:
 	case TBV_RECORD_GREETING:
 		deliver_notice(step, record);
@@ -78,6 +80,7 @@ static void deliver_record(const struct tbv_step *step, const struct tbv_record 
 	default:
 		counters->rx_bad_records++;
 	}
+	return true;
 }
 
 /* A long last record is delivered as two, so that only its ending waits for the copies. */
@@ -95,7 +98,7 @@ static void split_record(struct tbv_record *record, bool ending)
 		record->number -= TBV_LONG_ENDING;
 }
 
-/* False if the rest of the frame has to wait for copies. */
+/* False if the rest of the frame has to wait for copies, or for the next budget. */
 static bool deliver_frame(const struct tbv_step *step)
 {
 	struct tbv_receiver *receiver = &step->peer->receiver;
@@ -119,7 +122,8 @@ static bool deliver_frame(const struct tbv_step *step)
 		if (record.flags & (TBV_RECORD_FIRST | TBV_RECORD_LAST) && receiver->copies)
 			return false;
 
-		deliver_record(step, &record);
+		if (!deliver_record(step, &record))
+			return false;
 		receiver->split = splits && !receiver->split;
 		if (!receiver->split)
 			receiver->offset += size;
@@ -134,11 +138,13 @@ bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 
 	batch->copy_count = 0;
 	INIT_LIST_HEAD(&batch->datagrams);
+	tbv_budget_top_up(peer, TBV_BUDGET);
 	/* Counting frames bounds the time under the lock, even if no copy can leave it. */
 	for (unsigned int i = 0; i < TBV_BATCH_FRAMES; i++) {
 		step.frame = receiver->window[receiver->next % TBV_MAX_WINDOW];
 		if (!step.frame || !deliver_frame(&step))
-			return batch->copy_count || !list_empty(&batch->datagrams);
+			return batch->copy_count || !list_empty(&batch->datagrams) ||
+			       !tbv_budget_left(peer);
 		tbv_receiver_advance(peer, now);
 	}
 	return true;

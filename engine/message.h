@@ -61,6 +61,11 @@ static inline struct tbv_qp *tbv_qp_find(struct tbv_peer *peer, const struct tbv
 	return qp->generation == peer->generation ? qp : NULL;
 }
 
+static inline void tbv_finish_oldest(struct tbv_requester *requester)
+{
+	tbv_send_at(requester, requester->finished++)->finished = true;
+}
+
 /* Whether any of an unfinished request has been framed. */
 static inline bool tbv_requester_outstanding(const struct tbv_requester *requester)
 {
@@ -109,9 +114,10 @@ enum tbv_turn tbv_requester_fill(const struct tbv_step *step, struct tbv_qp *qp)
 
 /* outcome.c */
 bool tbv_outcome_waits_long(const struct tbv_qp *qp);
-void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
+/* False if the budget ran out: the same record has to be delivered again. */
+bool tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
 		       const struct tbv_record *record, const struct tbv_wire_reply *reply);
-void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
+bool tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
 			  const struct tbv_record *record);
 
 /* arrival.c */

@@ -39,8 +39,14 @@ static void note_progress(struct tbv_qp *qp)
 	requester->absent_retries = 0;
 }
 
-/* Finishes the requests before this number. False if the partner cannot be right. */
-static bool acknowledge(struct tbv_qp *qp, u32 number)
+enum ack_result {
+	ACK_DONE,
+	ACK_UNFINISHED, /* the budget ran out */
+	ACK_WRONG, /* the partner cannot be right */
+};
+
+/* Finishes the requests before this number. */
+static enum ack_result acknowledge(struct tbv_qp *qp, u32 number)
 {
 	struct tbv_requester *requester = &qp->requester;
 	u32 unsent = requester->cursor == requester->tail ?
@@ -48,20 +54,23 @@ static bool acknowledge(struct tbv_qp *qp, u32 number)
 			     tbv_send_at(requester, requester->cursor)->number;
 
 	if (tbv_before(unsent, number))
-		return false;
+		return ACK_WRONG;
 
-	for (; requester->finished != requester->cursor; requester->finished++) {
+	while (requester->finished != requester->cursor) {
 		const struct tbv_send *send = tbv_send_at(requester, requester->finished);
 
-		if (send->message.opcode == TBV_OP_LOCAL)
-			continue;
-		if (!tbv_before(send->number, number))
-			break;
-		if (tbv_op_has_response(send->message.opcode))
-			return false;
-		note_progress(qp);
+		if (send->message.opcode != TBV_OP_LOCAL) {
+			if (!tbv_before(send->number, number))
+				break;
+			if (tbv_op_has_response(send->message.opcode))
+				return ACK_WRONG;
+			note_progress(qp);
+		}
+		if (!tbv_budget_spend(qp, 1))
+			return ACK_UNFINISHED;
+		tbv_finish_oldest(requester);
 	}
-	return true;
+	return ACK_DONE;
 }
 
 static void bad_response(struct tbv_qp *qp)
@@ -141,21 +150,27 @@ static void apply_verdict(struct tbv_qp *qp, const struct tbv_wire_reply *reply,
 	}
 }
 
-void tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
+bool tbv_outcome_reply(const struct tbv_step *step, struct tbv_qp *qp,
 		       const struct tbv_record *record, const struct tbv_wire_reply *reply)
 {
 	struct tbv_requester *requester = &qp->requester;
+	enum ack_result result;
+	u32 oldest;
 
 	if (!tbv_requester_outstanding(requester))
-		return;
-	if (reply->has_number && !acknowledge(qp, record->number)) {
+		return true;
+	/* Even with no number, a verdict is not about the local requests that come first. */
+	oldest = tbv_send_at(requester, requester->finished)->number;
+	result = acknowledge(qp, reply->has_number ? record->number : oldest);
+	if (result == ACK_UNFINISHED)
+		return false;
+	if (result == ACK_WRONG)
 		bad_response(qp);
-		return;
-	}
-	if (reply->verdict != TBV_VERDICT_NONE && record->attempt == requester->attempt &&
-	    tbv_requester_outstanding(requester))
+	else if (reply->verdict != TBV_VERDICT_NONE && record->attempt == requester->attempt &&
+		 tbv_requester_outstanding(requester))
 		apply_verdict(qp, reply, step->now);
 	tbv_requester_advance(qp);
+	return true;
 }
 
 static bool place_response(const struct tbv_step *step, struct tbv_qp *qp, struct tbv_send *send,
@@ -183,19 +198,12 @@ static bool place_response(const struct tbv_step *step, struct tbv_qp *qp, struc
 	return tbv_transfer(NULL, &transfer);
 }
 
-/* A response also acknowledges every request before its own. */
-void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
+static void take_response(const struct tbv_step *step, struct tbv_qp *qp,
 			  const struct tbv_record *record)
 {
 	struct tbv_requester *requester = &qp->requester;
 	struct tbv_send *send;
 
-	if (record->attempt != requester->attempt || !tbv_requester_outstanding(requester))
-		return;
-	if (!acknowledge(qp, record->number) || requester->finished == requester->cursor) {
-		bad_response(qp);
-		return;
-	}
 	send = tbv_send_at(requester, requester->finished);
 	if (send->number != record->number || !tbv_op_has_response(send->message.opcode) ||
 	    !tbv_record_fits(record, send->message.length - requester->responded)) {
@@ -212,7 +220,26 @@ void tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
 	if (record->flags & TBV_RECORD_LAST) {
 		requester->responded = 0;
 		requester->reads--;
-		requester->finished++;
+		tbv_finish_oldest(requester);
 	}
 	tbv_requester_advance(qp);
+}
+
+/* A response also acknowledges every request before its own. */
+bool tbv_outcome_response(const struct tbv_step *step, struct tbv_qp *qp,
+			  const struct tbv_record *record)
+{
+	struct tbv_requester *requester = &qp->requester;
+	enum ack_result result;
+
+	if (record->attempt != requester->attempt || !tbv_requester_outstanding(requester))
+		return true;
+	result = acknowledge(qp, record->number);
+	if (result == ACK_UNFINISHED)
+		return false;
+	if (result == ACK_WRONG || requester->finished == requester->cursor)
+		bad_response(qp);
+	else
+		take_response(step, qp, record);
+	return true;
 }

@@ -243,9 +243,9 @@ u64 tbv_peer_deadline(const struct tbv_peer *peer);
 void tbv_peer_tick(struct tbv_peer *peer, u64 now);
 
 /*
- * Delivers up to TBV_BATCH_FRAMES frames in order. True if it did that many, or
- * the batch has copies or datagrams; then tbv_peer_delivered() must follow, and
- * after it another call of this, since frames may be waiting behind the batch.
+ * Delivers up to TBV_BATCH_FRAMES frames in order. True if it did that many, spent
+ * its budget, or the batch has copies or datagrams; then tbv_peer_delivered() must
+ * follow, and after it another call of this, since frames may be waiting.
  */
 bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now);
 void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch);

@@ -121,6 +121,8 @@ void tbv_qp_settle(struct tbv_qp *qp)
 
 	if (qp->state != TBV_QP_ERROR || qp->copies || qp->flushed)
 		return;
+	if (!tbv_budget_spend(qp, TBV_QP_COST))
+		return;
 
 	qp->flushed = true;
 	if (arrival->claimed) {

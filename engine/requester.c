@@ -35,7 +35,11 @@ void tbv_qp_post_send(struct tbv_qp *qp, u64 now)
 	struct tbv_send *send = tbv_send_at(requester, requester->tail++);
 
 	send->ran = false;
+	send->finished = false;
 	send->copies = 0;
+	/* A request brings the budget for running and completing itself. */
+	if (qp->peer)
+		tbv_budget_top_up(qp->peer, TBV_LOCAL_COST + 2);
 	if (qp->state == TBV_QP_ERROR || qp->state == TBV_QP_SQE) {
 		tbv_requester_flush(qp, TBV_WR_FLUSH_ERR);
 		return;
@@ -71,8 +75,10 @@ static void complete_finished(struct tbv_qp *qp)
 	while (requester->head != requester->finished) {
 		struct tbv_send *send = tbv_send_at(requester, requester->head);
 
-		if (send->copies)
+		if (send->copies || !tbv_budget_spend(qp, 1))
 			return;
+		if (!send->finished)
+			send->status = TBV_WR_FLUSH_ERR;
 		requester->head++;
 		if (qp->peer)
 			count_completion(qp->peer, send);
@@ -88,10 +94,11 @@ void tbv_requester_flush(struct tbv_qp *qp, enum tbv_status oldest)
 {
 	struct tbv_requester *requester = &qp->requester;
 
-	for (; requester->finished != requester->tail; requester->finished++) {
+	if (requester->finished != requester->tail) {
 		tbv_send_at(requester, requester->finished)->status = oldest;
-		oldest = TBV_WR_FLUSH_ERR;
+		tbv_finish_oldest(requester);
 	}
+	requester->finished = requester->tail;
 	requester->cursor = requester->tail;
 	requester->begun = false;
 	requester->framed = 0;
@@ -161,10 +168,14 @@ static inline void finish_unanswered(struct tbv_qp *qp)
 {
 	struct tbv_requester *requester = &qp->requester;
 
-	while (requester->finished != requester->cursor &&
-	       (!qp->reliable ||
-		tbv_send_at(requester, requester->finished)->message.opcode == TBV_OP_LOCAL))
-		requester->finished++;
+	while (requester->finished != requester->cursor) {
+		const struct tbv_send *send = tbv_send_at(requester, requester->finished);
+
+		if (qp->reliable &&
+		    (send->message.opcode != TBV_OP_LOCAL || !tbv_budget_spend(qp, 1)))
+			return;
+		tbv_finish_oldest(requester);
+	}
 }
 
 /* Runs and fails what it can at the cursor. Gives the request to frame next, if any. */
@@ -183,6 +194,8 @@ static noinline struct tbv_send *run_to_next(struct tbv_qp *qp)
 		if (send->message.opcode != TBV_OP_LOCAL)
 			return may_frame(qp, send) ? send : NULL;
 		if (send->flags & TBV_SEND_FENCE && requester->finished != requester->cursor)
+			return NULL;
+		if (!tbv_budget_spend(qp, TBV_LOCAL_COST))
 			return NULL;
 		if (!send->ran)
 			send->status = tbv_env_run_local(qp, send);

@@ -74,6 +74,7 @@ struct tbv_send {
 
 	/* The engine's. */
 	bool ran; /* a TBV_OP_LOCAL runs once, whatever rewinds */
+	bool finished; /* its status stands; a flush passes requests without touching them */
 	u16 copies;
 	u32 number;
 
