@@ -10,6 +10,7 @@
 
 #define MAX_FLUSH_DELAY (HZ / 4)
 #define FLUSH_AT_ONCE 256U
+#define FLUSH_AT_FAILURE 32U /* fewer, since many QPs may fail under one hold of a peer's lock */
 
 bool tbv_env_claim_recv(struct tbv_qp *engine, struct tbv_recv *recv)
 {
@@ -76,16 +77,18 @@ static noinline_for_stack bool flush_queue(struct tbv_verbs_qp *qp, u32 most)
 	return count;
 }
 
-/* A program posts a receive with no system call, so only a timer can find it. */
-static void flush_and_watch(struct tbv_verbs_qp *qp)
+/* Flushes a piece. A program posts a receive with no system call, so only a timer can find it. */
+static void flush_and_watch(struct tbv_verbs_qp *qp, u32 most)
 {
 	struct tbv_recv_flush *flush = &qp->flush;
 
 	lockdep_assert_held(&qp->recvs.lock);
-	if (flush_queue(qp, U32_MAX))
+	if (flush_queue(qp, most))
 		flush->delay = 0;
 	flush->delay = clamp_t(unsigned long, 2 * flush->delay, 1, MAX_FLUSH_DELAY);
-	if (qp->user)
+	if (tbv_queue_count(&qp->recvs.queue))
+		mod_delayed_work(tbv_events_queue, &flush->work, 0);
+	else if (qp->user)
 		queue_delayed_work(tbv_events_queue, &flush->work, flush->delay);
 }
 
@@ -95,7 +98,7 @@ static void flush_later_posts(struct work_struct *work)
 
 	spin_lock_irq(&qp->recvs.lock);
 	if (qp->flush.active)
-		flush_and_watch(qp);
+		flush_and_watch(qp, FLUSH_AT_ONCE);
 	spin_unlock_irq(&qp->recvs.lock);
 }
 
@@ -114,7 +117,7 @@ void tbv_recv_start_flushing(struct tbv_verbs_qp *qp)
 	spin_lock(&qp->recvs.lock);
 	qp->flush.active = true;
 	qp->flush.delay = 0;
-	flush_and_watch(qp);
+	flush_and_watch(qp, FLUSH_AT_FAILURE);
 	spin_unlock(&qp->recvs.lock);
 }
 
@@ -158,7 +161,7 @@ static int tbv_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	spin_lock_irqsave(&qp->recvs.lock, flags);
 	err = tbv_recv_queue_post(&qp->recvs, wr, bad_wr);
 	if (qp->flush.active)
-		flush_queue(qp, U32_MAX);
+		flush_and_watch(qp, FLUSH_AT_ONCE);
 	spin_unlock_irqrestore(&qp->recvs.lock, flags);
 	return err;
 }

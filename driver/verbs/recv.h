@@ -16,7 +16,7 @@ struct tbv_recv_flush {
 
 void tbv_recv_init_flush(struct tbv_verbs_qp *qp);
 
-/* Flushes every receive, and those posted later, until the next call. Interrupts are off. */
+/* Flushes the receives, in pieces, and later ones until the next reset. Interrupts are off. */
 void tbv_recv_start_flushing(struct tbv_verbs_qp *qp);
 
 /* If that has begun, flushes the receives that the queue has now. Sleeps. */
