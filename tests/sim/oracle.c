@@ -85,6 +85,7 @@ enum tbv_status tbv_env_run_local(struct tbv_qp *qp, struct tbv_send *send)
 {
 	struct request *request = request_by_id(send->id);
 
+	world.callbacks++;
 	check_true(request->end == end_of(qp) && request->message.opcode == TBV_OP_LOCAL);
 	check(!request->arrived, "local request %u runs twice", request->id);
 	check_true(!request->must_vanish || request->flaw != FLAW_REFUSED);
@@ -113,6 +114,7 @@ bool tbv_env_claim_recv(struct tbv_qp *qp, struct tbv_recv *recv)
 	struct request *request;
 	struct area *area;
 
+	world.callbacks++;
 	check(!end->claimed, "qp=%u claims a receive while it has one", end->number);
 	if (!end->receives) {
 		end->starved_at = end->starved_at ?: now;
@@ -174,6 +176,7 @@ void tbv_env_complete_recv(struct tbv_qp *qp, const struct tbv_recv *recv,
 	struct area *area = end->claimed;
 	struct request *request;
 
+	world.callbacks++;
 	note("qp=%u completes a receive with status %u", end->number, status);
 	check(area && recv->id == (unsigned long)area, "a receive completes that was not claimed");
 	end->claimed = NULL;
@@ -251,6 +254,7 @@ void tbv_env_complete_send(struct tbv_qp *qp, const struct tbv_send *send, enum 
 	struct end *end = end_of(qp);
 	struct request *request = end->to_complete;
 
+	world.callbacks++;
 	note("qp=%u completes request %llu with status %u", end->number, send->id, status);
 	check(request && request->id == send->id, "request %llu completes out of turn", send->id);
 	check(explained(request, status), "request %u completes with status %u for no reason",
@@ -278,6 +282,7 @@ void tbv_env_qp_event(struct tbv_qp *qp, enum tbv_qp_event event)
 {
 	struct end *end = end_of(qp);
 
+	world.callbacks++;
 	note("qp=%u raises event %u", end->number, event);
 	check(!(end->events & BIT(event)), "qp=%u raises event %u twice", end->number, event);
 	end->events |= BIT(event);

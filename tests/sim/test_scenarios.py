@@ -24,6 +24,11 @@ def test_verbs(sim, name):
     sim("--scenario", name)
 
 
+@pytest.mark.parametrize("name", scenarios_in("bounds.c"))
+def test_bounded_work(sim, name):
+    sim("--scenario", name)
+
+
 @pytest.mark.parametrize("name", scenarios_in("figures.c"))
 def test_targets_in_virtual_time(fast_sim, name):
     fast_sim("--scenario", name)

@@ -174,6 +174,7 @@ struct world {
 	bool disturbed; /* by more than the weather */
 	bool lossy; /* a frame has been lost or damaged */
 	u64 frames; /* sent on any wire */
+	u64 callbacks; /* for requests, receives and events */
 	u64 progress_at; /* when a program last got somewhere */
 	struct list_head spare_packets;
 	long live_datagrams;

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+/* However much has piled up, one hold of the peer's lock does only a little of it. */
+#include <stdio.h>
+
+#include "tests/sim/scenario.h"
+
+#define DEPTH 32768
+#define CROWD (HOST_QPS - 1)
+#define WIDE_PARKING 4 /* 2 MiB */
+
+/* A step of the simulator may deliver, tick and fill, and each has a budget. */
+#define MOST_WORK 4096
+#define MOST_QPS 64
+#define MOST_BYTES (768 * KIB)
+#define TURNS_PER_SECOND 4000
+
+static struct end *ends[HOST_QPS];
+
+/* Like within(), and no step on the way may add more than the most to the total. */
+#define in_pieces(duration, condition, total, most)                                         \
+	do {                                                                                \
+		u64 limit_ = now + (duration), largest_ = 0;                                \
+		while (!(condition)) {                                                      \
+			u64 before_ = (total);                                              \
+			check(run_step(limit_), "line %d: never %s", __LINE__, #condition); \
+			largest_ = max(largest_, (total)-before_);                          \
+		}                                                                           \
+		check(largest_ <= (most), "line %d: %llu in one step", __LINE__, largest_); \
+		printf("%s: at most %llu in one step\n", #total, largest_);                 \
+	} while (0)
+
+static void submit_many(struct end *end, enum tbv_opcode opcode, u32 length, u32 count)
+{
+	while (count--)
+		submit(end, opcode, length);
+}
+
+static struct end *start_waiting(struct link *link, bool reliable, u32 slots)
+{
+	struct end *end = connect_qps(link, reliable, slots);
+
+	end->partner->receives = 0;
+	submit(end, TBV_OP_SEND, 8);
+	return end;
+}
+
+static u64 looks(void)
+{
+	u64 sum = 0;
+
+	for (unsigned int i = 0; i < CROWD; i++)
+		sum += ends[i]->partner->refusals;
+	return sum;
+}
+
+static void check_crowd(bool reliable)
+{
+	struct link *link = plug(1);
+	struct end *newcomer;
+	u64 before, until;
+
+	for (unsigned int i = 0; i < CROWD; i++)
+		ends[i] = start_waiting(link, reliable, 1);
+	run_for(100 * MS);
+
+	before = looks();
+	until = now + SECOND;
+	in_pieces(2 * SECOND, now >= until, world.callbacks, MOST_QPS);
+	check(looks() - before <= TURNS_PER_SECOND + MOST_QPS, "%llu looks in a second",
+	      looks() - before);
+	check_true(looks() - before >= TURNS_PER_SECOND - MOST_QPS);
+
+	newcomer = start_waiting(link, reliable, 1);
+	within(MS, newcomer->partner->refusals == 3);
+	newcomer->partner->receives = 1;
+	within(400 * US, newcomer->partner->received);
+
+	/* Turns that succeed are free, so this takes far less than a round of them. */
+	for (unsigned int i = 0; i < CROWD; i++)
+		ends[i]->partner->receives = 1;
+	within(20 * MS, counter(link->far, verbs_rx_messages) == CROWD + 1);
+}
+
+SCENARIO(rc_crowd_takes_turns)
+{
+	check_crowd(RC);
+}
+
+SCENARIO(uc_crowd_takes_turns)
+{
+	check_crowd(UC);
+}
+
+SCENARIO(lone_waiter_keeps_its_pace)
+{
+	struct link *link = plug(1);
+
+	for (int reliable = 0; reliable < 2; reliable++) {
+		struct end *far = start_waiting(link, reliable, 1)->partner;
+		u64 period = reliable ? 640 * US : 8 * MS;
+		u32 before;
+
+		far->qp->attr.min_rnr_timer = 12;
+		run_for(SECOND);
+		before = far->refusals;
+		run_for(100 * period);
+		check_true(far->refusals - before >= 97 && far->refusals - before <= 100);
+		far->receives = 1;
+		within(period + 20 * US, far->received);
+	}
+}
+
+SCENARIO(finite_retries_keep_their_times_in_a_crowd)
+{
+	struct link *link = plug(1);
+	const struct request *request;
+	struct end *end;
+	u64 began;
+
+	for (unsigned int i = 0; i < CROWD; i++)
+		start_waiting(link, RC, 1);
+	run_for(100 * MS);
+	end = start_waiting(link, RC, 1);
+	end->qp->attr.rnr_retry = 6;
+	end->partner->qp->attr.min_rnr_timer = 14; /* 1.28 ms */
+	request = end->last;
+	began = now;
+	within(7 * 1280 * US, request->completed);
+	check_equal(request->status, TBV_RNR_RETRY_EXC_ERR);
+	check_equal(end->partner->refusals, 7);
+	check_true(now - began > 6 * 1280 * US);
+}
+
+static u32 failed_qps(void)
+{
+	u32 count = 0;
+
+	for (unsigned int i = 0; i < CROWD; i++)
+		count += ends[i]->qp->state == TBV_QP_ERROR;
+	return count;
+}
+
+static void end_link(struct link *link)
+{
+	link->may_end = true;
+	link->far->may_end = true;
+	tbv_peer_end_link(link->peer);
+	link_wake_soon(link);
+}
+
+SCENARIO(lost_link_fails_its_qps_in_pieces)
+{
+	struct link *link = plug(1);
+
+	for (unsigned int i = 0; i < CROWD; i++)
+		ends[i] = start_waiting(link, i % 2, 1);
+	run_for(MS);
+	end_link(link);
+	check(failed_qps() <= MOST_QPS, "%u QPs fail at once", failed_qps());
+	in_pieces(MS, failed_qps() == CROWD, failed_qps(), MOST_QPS);
+	for (unsigned int i = 0; i < CROWD; i++) {
+		within(MS, end_finished(ends[i]));
+		check_true(ends[i]->events & BIT(TBV_EVENT_FATAL));
+		check_equal(ends[i]->last->status, i % 2 ? TBV_RETRY_EXC_ERR : TBV_SUCCESS);
+	}
+}
+
+static void no_tick(struct timer *timer)
+{
+}
+
+/* With no ticks, most QPs of the old link are still in RTS when the new one carries data. */
+SCENARIO(orphans_stay_off_the_next_link)
+{
+	struct link *link = plug(1);
+	void (*tick)(struct timer * timer) = link->deadline.fire;
+	struct end *orphan, *caller;
+	struct tbv_qp *qp;
+	u64 sent;
+
+	for (unsigned int i = 0; i < CROWD; i++) {
+		ends[i] = connect_qps(link, i % 2, 2);
+		submit(ends[i], TBV_OP_SEND, 8);
+	}
+	link->deadline.fire = no_tick;
+	end_link(link);
+	within(SECOND, rails_up());
+	orphan = ends[CROWD - 2];
+	check_true(orphan->reliable && orphan->qp->state == TBV_QP_RTS);
+
+	sent = counter(link, tx_data_frames);
+	submit(orphan, TBV_OP_SEND, 8);
+	end_fail(ends[CROWD - 1]);
+	run_for(MS);
+	check_equal(counter(link, tx_data_frames), sent);
+
+	/* Its old partner connects to it again, on the new link. */
+	qp = orphan->partner->qp;
+	check_true(end_reset(orphan->partner));
+	caller = end_reuse(link->far, qp);
+	caller->partner = orphan;
+	caller->first_number = orphan->partner->first_number;
+	check_true(end_connect(caller));
+	end_start(caller);
+	submit(caller, TBV_OP_SEND, 8);
+	within(SECOND, !caller->to_complete);
+	check_equal(caller->last->status, TBV_RETRY_EXC_ERR);
+	check_equal(orphan->qp->state, TBV_QP_RTS);
+
+	link->deadline.fire = tick;
+	link_wake_soon(link);
+	within(MS, failed_qps() == CROWD && end_finished(orphan));
+	check_carries(connect_qps(link, RC, 1), 64);
+}
+
+static struct end *fill_parking(u32 length, u32 count)
+{
+	struct end *end;
+
+	host_b->parking_order = WIDE_PARKING;
+	end = connect_qps(plug(1), UC, DEPTH);
+	end->max_length = length;
+	/* The wider window comes with the first reply. */
+	check_carries(end, length);
+	end->partner->receives = 0;
+	submit_many(end, TBV_OP_SEND, length, count);
+	within(SECOND, !end->to_complete);
+	world_settle();
+	end->partner->receives = ALWAYS_READY;
+	return end;
+}
+
+SCENARIO(tiny_messages_leave_the_parking_in_pieces)
+{
+	const u32 count = 25000;
+	struct end *end = fill_parking(8, count);
+
+	in_pieces(20 * MS, end->partner->received == 1 + count, world.callbacks, MOST_WORK);
+}
+
+SCENARIO(large_message_leaves_the_parking_in_pieces)
+{
+	struct end *end = fill_parking(3 * MIB / 2, 1);
+	const struct tbv_parking *parking = &end->partner->qp->parking;
+	u32 start = parking->head;
+
+	in_pieces(20 * MS, end->partner->received == 2, (u64)(u32)(parking->head - start),
+		  MOST_BYTES);
+}
+
+/* The receive comes late, and the sender goes on or gives up while its message is leaving. */
+SCENARIO(message_arrives_while_it_leaves_the_parking)
+{
+	struct link *link = plug(1);
+
+	host_b->parking_order = WIDE_PARKING;
+	for (u32 round = 0; round < 40; round++) {
+		struct end *end = connect_qps(link, UC, 4);
+		struct end *far = end->partner;
+
+		end->max_length = 3 * MIB;
+		far->receives = 0;
+		for (u32 i = 0; i < 3; i++)
+			submit(end, TBV_OP_SEND, between(MIB / 4, 3 * MIB));
+		run_for(below(2 * MS));
+		far->receives = ALWAYS_READY;
+		within(20 * MS, far->claimed || far->received);
+		if (round % 2)
+			end_fail(end);
+		else
+			within(20 * MS, far->received == 3);
+		run_for(MS);
+		check_true(!far->qp->arrival.active);
+		check_equal(far->qp->parking.head, far->qp->parking.tail);
+	}
+}
+
+SCENARIO(deep_queues_are_flushed_in_pieces)
+{
+	struct link *link = plug(1);
+	u64 before;
+
+	for (unsigned int i = 0; i < 4; i++) {
+		ends[i] = start_waiting(link, RC, DEPTH);
+		submit_many(ends[i], TBV_OP_SEND, 0, DEPTH - 2);
+	}
+	run_for(10 * MS);
+	before = world.callbacks;
+	end_fail(ends[0]);
+	end_link(link);
+	check(world.callbacks - before <= MOST_WORK, "%llu at once", world.callbacks - before);
+	/* A drain's marker has to come last. */
+	for (unsigned int i = 0; i < 4; i++)
+		submit(ends[i], TBV_OP_SEND, 0);
+	in_pieces(MS, counter(link, wr_flushed) + counter(link, wr_errors) == 4 * DEPTH,
+		  world.callbacks, MOST_WORK);
+	check_equal(counter(link, wr_errors), 3);
+}
+
+static u64 finished_and_completed(const struct end *end, u32 first)
+{
+	return end->qp->requester.finished - first + (u64)end->completions;
+}
+
+/* The responder's only ring is stuck meanwhile, so one reply comes to stand for them all. */
+SCENARIO(one_reply_completes_a_deep_queue_in_pieces)
+{
+	struct link *link;
+	struct ring *back;
+	struct end *end;
+	u32 first;
+
+	world.physics.depth = 256;
+	host_a->engine.window = TBV_MAX_WINDOW;
+	host_b->engine.window = TBV_MAX_WINDOW;
+	link = plug(1);
+	back = link->far->rings[0];
+	end = connect_qps(link, RC, DEPTH);
+	first = end->qp->requester.finished;
+	back->stuck = true;
+	submit_many(end, TBV_OP_SEND, 0, DEPTH);
+	within(100 * MS, end->partner->received == DEPTH);
+	back->stuck = false;
+	ring_resume(back);
+	in_pieces(SECOND, !end->to_complete, finished_and_completed(end, first), MOST_WORK);
+	check_equal(end->last->status, TBV_SUCCESS);
+}
+
+SCENARIO(local_requests_run_in_pieces)
+{
+	struct link *link = plug(1);
+
+	for (u8 flags = 0; flags <= TBV_SEND_FENCE; flags += TBV_SEND_FENCE) {
+		struct end *end = connect_qps(link, RC, DEPTH);
+
+		submit(end, TBV_OP_READ, 8);
+		post(end, &(struct order){ .opcode = TBV_OP_LOCAL, .flags = flags });
+		submit_many(end, TBV_OP_LOCAL, 0, DEPTH - 2);
+		in_pieces(MS, !end->to_complete, world.callbacks, MOST_WORK);
+		check_equal(end->last->status, TBV_SUCCESS);
+	}
+}
