@@ -13,8 +13,8 @@ from tbvbench.hosts import SERVER
 from tbvbench.trials import Setting
 from tbvlab import Shape, host, paths
 
-# This controller has rings for four rails beside thunderbolt-net.
-SHAPE = Shape(kernel="backports", controller="intel")
+# This controller has rings for four rails beside thunderbolt-net. 8,000 UC QPs take 1 GiB.
+SHAPE = Shape(kernel="backports", controller="intel", memory=3072)
 
 
 def main() -> bool:

@@ -14,6 +14,7 @@ from .trials import (
     READS,
     Bandwidth,
     BesideBulk,
+    BesideWaiting,
     BulkCosts,
     HeldRails,
     Idle,
@@ -62,6 +63,12 @@ def _bulk(verb: str) -> list[Check]:
     return [check, check._replace(target=1.5, reference_name=TCP, reference=Tcp(TCP))]
 
 
+def _beside_waiting(transport: str) -> Check:
+    title = f"64 B latency beside 8,000 waiting {transport} QPs"
+    beside, idle = BesideWaiting(OURS, transport, 8000), Latency(OURS, "send", 64)
+    return Check(title, MICROSECONDS, beside, "≤", 2, "idle", idle)
+
+
 def _write(size: int) -> Trial:
     return Bandwidth(OURS, "write", size)
 
@@ -97,6 +104,7 @@ ROWS: dict[str, list[Check]] = {
             BesideBulk(OURS, MEBIBYTE),
         )
     ],
+    "waiting": [_beside_waiting("UC"), _beside_waiting("RC")],
     "ip": [Check("iperf3 over `tbv0`", MEGABITS, Tcp(OURS), "≥", 1, "thunderbolt-net", Tcp(TCP))],
     "rails": [
         Check(

@@ -14,12 +14,13 @@ from tbvlab.ledger import CABLE, PARTNER
 
 from . import guests, output, tools
 from .contenders import Contenders
-from .hosts import BOTH, CLIENT, DEVICE, VERBS_PORT, Hosts
+from .hosts import BOTH, CLIENT, DEVICE, SERVER, VERBS_PORT, Hosts
 from .tools import MEBIBYTE, Reading
 
 INTERRUPTS, READS, FRAMES, POLLS = "interrupts/MiB", "reads/MiB", "frames/s", "polls/s"
 RAILS = "/sys/module/thunderbolt_ibverbs/parameters/rails"
 RAIL_RATE = "150M"
+CROWD_PATIENCE = 180
 # The fewest messages that perftest sends, and the most.
 MIN_COUNT, MAX_COUNT = 5, 100_000_000
 # A latency run of larger messages is shortened in proportion.
@@ -145,6 +146,34 @@ class BesideBulk(Trial):
                 if not process.running:
                     process.wait()
                     raise LabError("the bulk transfer ended early")
+        return reading
+
+
+@dataclasses.dataclass(frozen=True)
+class BesideWaiting(LabTrial):
+    """Each of the QPs has a message for which no receive is ever posted."""
+
+    transport: str
+    qps: int
+
+    @property
+    def title(self) -> str:
+        return f"ib_send_lat, 64 B, beside {self.qps} waiting {self.transport} QPs"
+
+    def run(self, setting: Setting) -> Reading:
+        lab, command = setting.lab, ["tbv-crowd", self.transport.lower(), self.qps, 1]
+        with contextlib.ExitStack() as stack:
+            crowd = [lab.start(SERVER, *command), lab.start(CLIENT, *command, SERVER)]
+            for job in crowd:
+                stack.callback(job.stop)
+            for job in crowd:
+                job.wait_for_output("waiting", CROWD_PATIENCE)
+            time.sleep(setting.seconds)
+            reading = Latency(self.contender, "send", 64).run(setting)
+            for job in crowd:
+                if not job.running:
+                    job.wait()
+                    raise LabError("the waiting QPs failed")
         return reading
 
 
