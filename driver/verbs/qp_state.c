@@ -4,6 +4,7 @@
 
 #include "caps.h"
 #include "events.h"
+#include "flush.h"
 #include "ops.h"
 #include "qp.h"
 #include "send.h"
@@ -224,6 +225,8 @@ static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	err = modify(qp, attr, mask, &hold);
 	tbv_verbs_qp_unlock(qp, &hold);
 
+	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_ERR)
+		tbv_flush_finish(qp);
 	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
 		tbv_verbs_qp_reset(qp);
 	return err;
