@@ -180,7 +180,9 @@ SCENARIO(orphans_stay_off_the_next_link)
 
 	for (unsigned int i = 0; i < CROWD; i++) {
 		ends[i] = connect_qps(link, i % 2, 2);
-		submit(ends[i], TBV_OP_SEND, 8);
+		/* Some wait for their turn to send when the link ends, and the rest are idle. */
+		if (i < CROWD / 2)
+			submit(ends[i], TBV_OP_SEND, 8);
 	}
 	link->deadline.fire = no_tick;
 	end_link(link);
