@@ -21,9 +21,11 @@ static struct end *ends[HOST_QPS];
 	do {                                                                                \
 		u64 limit_ = now + (duration), largest_ = 0;                                \
 		while (!(condition)) {                                                      \
-			u64 before_ = (total);                                              \
+			u64 before_ = (total), step_;                                       \
 			check(run_step(limit_), "line %d: never %s", __LINE__, #condition); \
-			largest_ = max(largest_, (total)-before_);                          \
+			step_ = (total);                                                    \
+			step_ -= before_;                                                   \
+			largest_ = max(largest_, step_);                                    \
 		}                                                                           \
 		check(largest_ <= (most), "line %d: %llu in one step", __LINE__, largest_); \
 		printf("%s: at most %llu in one step\n", #total, largest_);                 \
@@ -173,7 +175,7 @@ static void no_tick(struct timer *timer)
 SCENARIO(orphans_stay_off_the_next_link)
 {
 	struct link *link = plug(1);
-	void (*tick)(struct timer * timer) = link->deadline.fire;
+	const struct timer usual = link->deadline;
 	struct end *orphan, *caller;
 	struct tbv_qp *qp;
 	u64 sent;
@@ -209,7 +211,7 @@ SCENARIO(orphans_stay_off_the_next_link)
 	check_equal(caller->last->status, TBV_RETRY_EXC_ERR);
 	check_equal(orphan->qp->state, TBV_QP_RTS);
 
-	link->deadline.fire = tick;
+	link->deadline.fire = usual.fire;
 	link_wake_soon(link);
 	within(MS, failed_qps() == CROWD && end_finished(orphan));
 	check_carries(connect_qps(link, RC, 1), 64);

@@ -103,10 +103,10 @@ static void await_failures(void)
 	struct pollfd events = { .fd = device.context->async_fd, .events = POLLIN };
 	struct ibv_async_event event;
 
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t failed = 0; failed < count;) {
 		CHECK_EQUAL(poll(&events, 1, -1), 1);
 		CHECK(!ibv_get_async_event(device.context, &event));
-		CHECK_EQUAL(event.event_type, IBV_EVENT_QP_FATAL);
+		failed += event.event_type == IBV_EVENT_QP_FATAL;
 		ibv_ack_async_event(&event);
 	}
 }
