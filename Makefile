@@ -12,7 +12,7 @@ MAC_TESTS := tests/fuzz/test_fuzz.py::test_mac_fuzzer_finds_no_fault tests/lab/t
 export PYTHONPATH := $(CURDIR)/lab
 
 .PHONY: all test test-slow test-debug test-clients lint format demo bench gate soak mutants clean
-.PHONY: test-mac test-tools
+.PHONY: test-mac test-rt test-tools
 
 all:
 	lab/lab build
@@ -25,6 +25,9 @@ test-slow: test-tools
 
 test-debug: test-tools
 	$(PYTEST) -m 'not slow' --kernel=debug --cpus=2 $(MODULE_TESTS) $(ARGS)
+
+test-rt: test-tools
+	$(PYTEST) -m 'not slow' --kernel=rt --cpus=2 --iommu=translate --rate=100M $(MODULE_TESTS) $(ARGS)
 
 test-clients: test-tools
 	$(PYTEST) tests/clients $(QUICK_CLIENTS) $(ARGS)
