@@ -14,6 +14,9 @@
 #define REPLACE_DELAY (HZ / 10)
 #define RETRY_DELAY (5 * HZ)
 
+/* RCCL needs each device to have a parent, and udev would rename one whose parent is PCI. */
+static struct device *parent;
+
 static void replace_soon(struct ib_device *device)
 {
 	queue_delayed_work(system_long_wq, &tbv_adapter_of(device)->replacement, REPLACE_DELAY);
@@ -46,6 +49,7 @@ static int add_device(struct tbv_adapter *adapter)
 
 	ours->adapter = adapter;
 	device = &ours->ib;
+	device->dev.parent = parent;
 	device->node_type = RDMA_NODE_IB_CA;
 	device->phys_port_cnt = 1;
 	device->num_comp_vectors = num_possible_cpus();
@@ -125,7 +129,7 @@ static int watch_device(struct ib_device *device)
 	return device->ops.owner == THIS_MODULE ? 0 : -EOPNOTSUPP;
 }
 
-/* A program that only polls would never learn that its device has gone. */
+/* Gives programs their events, which uverbs discards when it destroys the QPs. */
 static void device_leaving(struct ib_device *device, void *data)
 {
 	struct tbv_adapter *adapter = tbv_adapter_of(device);
@@ -133,7 +137,7 @@ static void device_leaving(struct ib_device *device, void *data)
 	adapter->type->fail_users(adapter);
 }
 
-/* Clients are told in reverse order, so this one hears before uverbs destroys the queues. */
+/* Clients are told in reverse order, so this one hears first if ib_uverbs was loaded first. */
 static struct ib_client removal_watcher = {
 	.name = KBUILD_MODNAME,
 	.add = watch_device,
@@ -143,10 +147,19 @@ static struct ib_client removal_watcher = {
 
 int tbv_adapters_init(void)
 {
-	return ib_register_client(&removal_watcher);
+	int err;
+
+	parent = root_device_register(KBUILD_MODNAME);
+	if (IS_ERR(parent))
+		return PTR_ERR(parent);
+	err = ib_register_client(&removal_watcher);
+	if (err)
+		root_device_unregister(parent);
+	return err;
 }
 
 void tbv_adapters_exit(void)
 {
 	ib_unregister_client(&removal_watcher);
+	root_device_unregister(parent);
 }
