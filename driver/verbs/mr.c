@@ -92,7 +92,7 @@ static struct ib_mr *tbv_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u6
 	struct ib_umem *umem;
 	struct tbv_mr *mr;
 
-	if (!length || length > TBV_MAX_MR_SIZE || address + length - 1 < address)
+	if (length > TBV_MAX_MR_SIZE || (length && address + length - 1 < address))
 		return ERR_PTR(-EINVAL);
 
 	umem = ib_umem_get_va(pd->device, start, length, access);
@@ -117,8 +117,11 @@ static struct ib_mr *tbv_get_dma_mr(struct ib_pd *pd, int access)
 	struct tbv_mr *mr;
 
 	/* A remote right here would have us follow any pointer that a peer names. */
-	if (access & ~(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_OPTIONAL))
+	if (access & ~(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_OPTIONAL)) {
+		ibdev_warn_ratelimited(pd->device,
+				       "no global remote key: nvme_rdma needs register_always=Y\n");
 		return ERR_PTR(-EOPNOTSUPP);
+	}
 
 	mr = create_mr(pd, TBV_KEY_REGION, 0);
 	if (IS_ERR(mr))

@@ -151,6 +151,12 @@ void tbv_verbs_qp_reset(struct tbv_verbs_qp *qp)
 		qp->transport->release(qp);
 }
 
+/* A connection cannot move to another peer. Nothing else in an address affects the cable. */
+static bool same_destination(const struct rdma_ah_attr *old, const struct rdma_ah_attr *new)
+{
+	return !memcmp(&old->grh.dgid, &new->grh.dgid, sizeof(old->grh.dgid));
+}
+
 static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
 		  struct tbv_qp_hold *hold)
 {
@@ -160,8 +166,8 @@ static int modify(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr, int ma
 
 	if (!ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask))
 		return -EINVAL;
-	/* A connection cannot move to another peer. */
-	if (mask & IB_QP_AV && to != IB_QPS_RTR)
+	if (mask & IB_QP_AV && to != IB_QPS_RTR &&
+	    !same_destination(&qp->attr.ah_attr, &attr->ah_attr))
 		return -EOPNOTSUPP;
 	if (to == IB_QPS_SQD && !qp->transport->drains)
 		return -EOPNOTSUPP;
@@ -232,6 +238,12 @@ static int tbv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return err;
 }
 
+/* RC numbers its messages, and UC its bytes. */
+static u32 next_send_psn(const struct tbv_qp *engine)
+{
+	return engine->reliable ? engine->requester.next_number : engine->requester.position;
+}
+
 static int tbv_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 			struct ib_qp_init_attr *init)
 {
@@ -241,6 +253,10 @@ static int tbv_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	tbv_verbs_qp_lock(qp, &hold);
 	*attr = qp->attr;
 	attr->qp_state = state_of(qp);
+	if (hold.peer) {
+		attr->sq_psn = next_send_psn(&qp->engine) & TBV_PSN_MASK;
+		attr->rq_psn = qp->engine.responder.expected & TBV_PSN_MASK;
+	}
 	attr->sq_draining = attr->qp_state == IB_QPS_SQD && qp->engine.requester.draining;
 	tbv_verbs_qp_unlock(qp, &hold);
 

@@ -107,3 +107,17 @@ CASE(message_length, RC | UC)
 	post();
 	expect_status(IBV_WC_LOC_LEN_ERR);
 }
+
+CASE(empty_region_grants_no_byte, RC)
+{
+	struct ibv_mr *empty = register_memory(self.device.pd, target_at(8), 0, TARGET_ACCESS);
+	struct remote_region region = trade_region(empty->addr, empty->rkey);
+
+	connect_qps();
+	if (!self.requester)
+		return;
+	prepare(IBV_WR_RDMA_WRITE, 1);
+	aim_at(region, 0);
+	post();
+	expect_status(IBV_WC_REM_ACCESS_ERR);
+}

@@ -92,6 +92,44 @@ CASE(query_returns_what_was_set, RC)
 	CHECK(init.cap.max_send_wr >= QUEUE_DEPTH && init.cap.max_recv_wr >= QUEUE_DEPTH);
 }
 
+static struct ibv_qp_attr queried(void)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	CHECK_EQUAL(ibv_query_qp(self.qp, &attr, IBV_QP_DEST_QPN * 2 - 1, &init), 0);
+	return attr;
+}
+
+CASE(both_ends_agree_on_the_next_psn, RC | UC)
+{
+	uint32_t ours, theirs;
+
+	connect_qps();
+	expect_send_works();
+	ours = self.requester ? queried().sq_psn : queried().rq_psn;
+	CHECK(ours != (self.requester ? self.attr.sq_psn : self.attr.rq_psn));
+	trade(&ours, &theirs, sizeof(ours));
+	CHECK_EQUAL(ours, theirs);
+}
+
+CASE(drained_queue_takes_a_new_route_to_its_partner, RC)
+{
+	struct ibv_qp_attr attr;
+
+	connect_qps();
+	set_state(IBV_QPS_SQD);
+	attr = self.attr;
+	attr.ah_attr.grh.traffic_class = 96;
+	CHECK_EQUAL(ibv_modify_qp(self.qp, &attr, IBV_QP_STATE | IBV_QP_AV), 0);
+	attr.ah_attr = route_to(self.device.gid);
+	CHECK_EQUAL(ibv_modify_qp(self.qp, &attr, IBV_QP_STATE | IBV_QP_AV), EOPNOTSUPP);
+	CHECK_EQUAL(queried().ah_attr.grh.traffic_class, 96);
+	attr.qp_state = IBV_QPS_RTS;
+	CHECK_EQUAL(ibv_modify_qp(self.qp, &attr, IBV_QP_STATE), 0);
+	expect_send_works();
+}
+
 CASE(send_before_rts_is_refused, RC | UC | SOLO)
 {
 	struct ibv_send_wr *bad;
