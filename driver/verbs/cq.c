@@ -201,7 +201,7 @@ static int tbv_resize_cq(struct ib_cq *ibcq, TBV_CQ_SIZE entries, struct ib_udat
 		return err;
 
 	spin_lock_irq(&cq->lock);
-	err = tbv_queue_replace(&cq->queue, &other);
+	err = tbv_queue_replace(&cq->queue, &other, &cq->lock);
 	ibcq->cqe = cq->queue.capacity;
 	spin_unlock_irq(&cq->lock);
 	tbv_queue_destroy(&other);

@@ -7,6 +7,7 @@
 #include "multicast.h"
 #include "ops.h"
 #include "qp.h"
+#include "removal.h"
 
 /*
  * The provider frees a slot only when its request completes. Programs written for
@@ -69,7 +70,7 @@ static int create_send_queues(struct tbv_verbs_qp *qp, struct ib_udata *udata)
 
 	size = sizeof(struct tbv_send) + max_t(u32, tail, sizeof(struct tbv_key_change));
 	size = ALIGN(size, __alignof__(struct tbv_send));
-	qp->slots = kvcalloc(count, size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	qp->slots = kvcalloc(count, size, TBV_QUEUE_GFP);
 	if (!qp->slots)
 		return -ENOMEM;
 	tbv_qp_init(&qp->engine, qp->ib.qp_num, qp->ib.qp_type == IB_QPT_RC, qp->slots, size,
@@ -143,6 +144,7 @@ static int tbv_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
 
+	tbv_removal_flush_qp(qp);
 	if (qp->datagram)
 		tbv_multicast_leave_all(qp);
 	disable_work_sync(&qp->event_work);

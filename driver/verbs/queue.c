@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of queues, and the contexts through which programs map it. */
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "ops.h"
 #include "queue.h"
+
+#define BYTES_AT_ONCE SZ_64K /* that a resize copies with interrupts off */
 
 struct tbv_context {
 	struct ib_ucontext ib;
@@ -15,6 +18,12 @@ struct tbv_mapping {
 	struct rdma_user_mmap_entry entry;
 	void *memory;
 };
+
+/* A large queue must leave memory for others, or their next allocation wakes the OOM killer. */
+static bool affordable(size_t size)
+{
+	return size < SZ_1M || size / PAGE_SIZE <= si_mem_available() / 4;
+}
 
 static int create_mapped(struct tbv_queue *queue, size_t size, struct ib_udata *udata)
 {
@@ -26,7 +35,8 @@ static int create_mapped(struct tbv_queue *queue, size_t size, struct ib_udata *
 		return err;
 
 	/* vmalloc_user() would charge no cgroup. */
-	mapping->memory = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (affordable(size))
+		mapping->memory = __vmalloc(size, TBV_QUEUE_GFP | __GFP_ZERO);
 	if (mapping->memory)
 		err = rdma_user_mmap_entry_insert(&context->ib, &mapping->entry, size);
 	if (err) {
@@ -66,6 +76,14 @@ int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t entry_size,
 	return 0;
 }
 
+/* The provider finds a ring full if consumer == (producer + 1) & mask, which is now always. */
+void tbv_queue_close(struct tbv_queue *queue)
+{
+	queue->capacity = 0;
+	WRITE_ONCE(queue->shared->index_mask, 0);
+	WRITE_ONCE(queue->shared->consumer_index, 0);
+}
+
 void tbv_queue_destroy(struct tbv_queue *queue)
 {
 	if (queue->mapping)
@@ -74,16 +92,35 @@ void tbv_queue_destroy(struct tbv_queue *queue)
 		kvfree(queue->shared);
 }
 
-int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other)
+/* The queue stays in use while the lock is dropped, so entries are named by their running count. */
+int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other, spinlock_t *lock)
+	__must_hold(lock)
 {
-	u32 count = tbv_queue_count(queue);
+	u64 next = 0;
+	u32 count;
 
-	if (count > other->capacity)
-		return -EINVAL;
+	for (;;) {
+		u32 left = BYTES_AT_ONCE >> queue->slot_shift;
 
-	for (u32 i = 0; i < count; i++)
-		memcpy(tbv_queue_slot(other, i), tbv_queue_entry(queue, i), BIT(queue->slot_shift));
-	tbv_queue_push(other, count);
+		count = tbv_queue_count(queue);
+		if (count > other->capacity)
+			return -EINVAL;
+		next = clamp(next, queue->consumed, queue->consumed + count);
+		for (; left && next < queue->consumed + count; left--, next++)
+			memcpy(tbv_queue_slot(other, next),
+			       tbv_queue_entry(queue, next - queue->consumed),
+			       BIT(queue->slot_shift));
+		if (left)
+			break;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		spin_unlock_irq(lock);
+		cond_resched();
+		spin_lock_irq(lock);
+	}
+	tbv_queue_push(other, queue->consumed + count);
+	tbv_queue_pop(other, queue->consumed);
+	other->consumed = queue->consumed;
 	swap(*queue, *other);
 	return 0;
 }

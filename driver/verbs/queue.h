@@ -10,6 +10,9 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_user_rxe.h>
 
+/* For a queue's memory: a program that asks for too much gets an error, and nobody is killed. */
+#define TBV_QUEUE_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 enum tbv_queue_user {
 	TBV_QUEUE_KERNEL,
 	TBV_QUEUE_USER_PRODUCES,
@@ -24,17 +27,24 @@ struct tbv_queue {
 	u32 capacity; /* one less than the slots, and so the mask of an index */
 	u32 producer;
 	u32 consumer;
+	u64 consumed; /* entries, since the queue was made */
 };
 
 /* With no udata the queue is the kernel's, whatever user says. */
 int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t entry_size,
 		     enum tbv_queue_user user, struct ib_udata *udata);
 
+/* Drops the entries. From now on the queue is empty to us, and full to the program. */
+void tbv_queue_close(struct tbv_queue *queue);
+
 /* Takes a zeroed queue too. */
 void tbv_queue_destroy(struct tbv_queue *queue);
 
-/* Moves the entries to a new queue, and swaps the two. -EINVAL if they do not fit. */
-int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other);
+/*
+ * Moves the entries to a new queue, and swaps the two. -EINVAL if they do not fit.
+ * The caller holds the queue's lock with spin_lock_irq(), and this drops it now and then.
+ */
+int tbv_queue_replace(struct tbv_queue *queue, struct tbv_queue *other, spinlock_t *lock);
 
 /* What the provider passes to mmap(). */
 struct mminfo tbv_queue_mminfo(const struct tbv_queue *queue);
@@ -42,10 +52,14 @@ struct mminfo tbv_queue_mminfo(const struct tbv_queue *queue);
 static inline u32 tbv_queue_count(struct tbv_queue *queue)
 {
 	/* Both pair with the provider's release, made once it has finished with the slot. */
-	if (queue->user == TBV_QUEUE_USER_PRODUCES)
+	if (queue->user == TBV_QUEUE_USER_PRODUCES) {
 		queue->producer = smp_load_acquire(&queue->shared->producer_index); /* filled */
-	else if (queue->user == TBV_QUEUE_USER_CONSUMES)
-		queue->consumer = smp_load_acquire(&queue->shared->consumer_index); /* read */
+	} else if (queue->user == TBV_QUEUE_USER_CONSUMES) {
+		u32 consumer = smp_load_acquire(&queue->shared->consumer_index); /* read */
+
+		queue->consumed += (consumer - queue->consumer) & queue->capacity;
+		queue->consumer = consumer;
+	}
 	return (queue->producer - queue->consumer) & queue->capacity;
 }
 
@@ -77,6 +91,7 @@ static inline void tbv_queue_push(struct tbv_queue *queue, u32 count)
 
 static inline void tbv_queue_pop(struct tbv_queue *queue, u32 count)
 {
+	queue->consumed += count;
 	queue->consumer = (queue->consumer + count) & queue->capacity;
 	/* We have read the entries before the program may reuse their slots. */
 	smp_store_release(&queue->shared->consumer_index, queue->consumer);

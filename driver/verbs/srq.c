@@ -20,6 +20,11 @@ static struct tbv_srq *to_srq(struct ib_srq *ibsrq)
 	return container_of(ibsrq, struct tbv_srq, ib);
 }
 
+struct tbv_recv_queue *tbv_srq_queue(struct ib_srq *ibsrq)
+{
+	return &to_srq(ibsrq)->recvs;
+}
+
 static void deliver_limit_event(struct work_struct *work)
 {
 	struct ib_srq *ibsrq = &container_of(work, struct tbv_srq, limit_event)->ib;
@@ -79,6 +84,9 @@ static int tbv_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct tbv_srq *srq = to_srq(ibsrq);
 
 	cancel_work_sync(&srq->limit_event);
+	/* If the device is being removed, the program keeps its mapping and may go on posting. */
+	if (srq->recvs.queue.mapping)
+		tbv_queue_close(&srq->recvs.queue);
 	tbv_queue_destroy(&srq->recvs.queue);
 	atomic_dec(&srq_count);
 	return 0;
@@ -120,8 +128,8 @@ static int apply(struct tbv_srq *srq, const struct ib_srq_attr *attr, enum ib_sr
 	spin_lock_irq(&srq->recvs.lock);
 	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
 	if (limit <= (other ?: queue)->capacity)
-		err = other ? tbv_queue_replace(queue, other) : 0;
-	if (!err)
+		err = other ? tbv_queue_replace(queue, other, &srq->recvs.lock) : 0;
+	if (!err && mask & IB_SRQ_LIMIT)
 		srq->limit = limit;
 	spin_unlock_irq(&srq->recvs.lock);
 	return err;

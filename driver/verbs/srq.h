@@ -8,4 +8,6 @@
 /* False if the queue is empty. Any context. */
 bool tbv_srq_take(struct ib_srq *ibsrq, struct tbv_recv *recv);
 
+struct tbv_recv_queue *tbv_srq_queue(struct ib_srq *ibsrq);
+
 #endif

@@ -94,3 +94,17 @@ CASE(resize_keeps_the_completions, RC | SOLO)
 	for (int i = 1; i < 1000; i++)
 		CHECK_EQUAL(expect_status(IBV_WC_WR_FLUSH_ERR).wr_id, i < 100 ? i : i - 100);
 }
+
+CASE(resize_of_a_long_queue_keeps_its_order, RC | SOLO)
+{
+	const int count = 3000, polled = 700;
+
+	CHECK_EQUAL(ibv_resize_cq(self.cq, 8000), 0);
+	flush_receives_into(self.cq, count);
+	for (int i = 0; i < count; i++) {
+		if (i == polled)
+			CHECK_EQUAL(ibv_resize_cq(self.cq, count), 0);
+		CHECK_EQUAL(expect_status(IBV_WC_WR_FLUSH_ERR).wr_id, i);
+	}
+	expect_no_completion();
+}
