@@ -50,19 +50,6 @@ void tbv_env_read(const struct tbv_span *span, void *to, u32 length)
 	}
 }
 
-void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
-{
-	u32 piece;
-
-	for (u32 done = 0; done < length; done += piece) {
-		void *to;
-
-		piece = length - done;
-		to = locate(span->region, span->offset + done, &piece);
-		memcpy(to, from + done, piece);
-	}
-}
-
 /* Makes the widest aligned store that is narrower than a word and fits, and gives its size. */
 static u32 store_part_of_word(void *to, const void *from, u32 length)
 {
@@ -96,7 +83,8 @@ static void store_ascending(void *to, const void *from, u32 length)
 		done += store_part_of_word(to + done, from + done, length - done);
 }
 
-void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length)
+static inline void write_blocks(const struct tbv_span *span, const void *from, u32 length,
+				bool in_order)
 {
 	u32 piece;
 
@@ -105,8 +93,21 @@ void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 l
 
 		piece = length - done;
 		to = locate(span->region, span->offset + done, &piece);
-		store_ascending(to, from + done, piece);
+		if (in_order)
+			store_ascending(to, from + done, piece);
+		else
+			memcpy(to, from + done, piece);
 	}
+}
+
+void tbv_env_write(const struct tbv_span *span, const void *from, u32 length)
+{
+	write_blocks(span, from, length, false);
+}
+
+void tbv_env_write_in_order(const struct tbv_span *span, const void *from, u32 length)
+{
+	write_blocks(span, from, length, true);
 	/* A release holds no later store back, and the next message may begin with plain ones. */
 	smp_wmb();
 }
