@@ -14,6 +14,7 @@ void guarded_barrier(void);
 #undef smp_store_release
 #undef smp_wmb
 #define memcpy guarded_copy
+/* The barrier becomes a note of the store, whose value has the type of its place. */
 #define smp_store_release(place, value) guarded_store(place, value, sizeof(value))
 #define smp_wmb guarded_barrier
 #endif
