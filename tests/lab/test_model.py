@@ -12,7 +12,6 @@ from tbvlab import wait_until
 NET_THROTTLE_NS = 128_000
 SUSPEND_SOON = """
 cd /sys/bus/pci/drivers/thunderbolt
-echo auto | tee 0*/power/control
 for delay in $(find 0*/ -name autosuspend_delay_ms); do echo 100 >$delay || true; done
 """
 
@@ -21,16 +20,16 @@ def net_count(lab, host, name):
     return int(lab.on(host, "cat", f"{NETDEV}/statistics/{name}").stdout)
 
 
-def a_to_b(lab):
-    return lab.cable("a-b", "--stats")["directions"]["a->b"]
+def a_to_b(lab, cable="a-b"):
+    return lab.cable(cable, "--stats")["directions"]["a->b"]
 
 
-def check_iperf(lab):
-    before = a_to_b(lab)["delivered_bytes"]
+def check_iperf(lab, cable="a-b"):
+    before = a_to_b(lab, cable)["delivered_bytes"]
     client = ["iperf3", "--json", "--bytes", "16M", "--client", ADDRESSES["b"]]
     _, result = lab.pair(["iperf3", "--server", "--one-off"], client, hosts="ba", port=5201)
     received = json.loads(result.stdout)["end"]["sum_received"]["bytes"]
-    assert a_to_b(lab)["delivered_bytes"] - before > received > 4 << 20
+    assert a_to_b(lab, cable)["delivered_bytes"] - before > received > 4 << 20
 
 
 def check_rings(lab, count):
@@ -139,3 +138,25 @@ def test_backports_kernel_on_an_intel_controller(lab):
     check_conservation(lab)
     lab.on_all("modprobe", "-r", "thunderbolt_net")
     check_a_plug_wakes_the_controllers(lab)
+
+
+@pytest.mark.slow
+@pytest.mark.lab(driver=False, controller="intel-2port", cables="a-b,a-b", iommu="translate")
+def test_a_second_port_behind_an_iommu(lab):
+    def routes(host):
+        return lab.sh(host, "cd /sys/bus/thunderbolt/devices; echo ?-[1-9]").stdout.split()
+
+    assert routes("a") == routes("b") == ["0-1", "0-3"]
+    lab.cable("a-b", "--unplug")
+    lab.wait_until(lambda: routes("a") == routes("b") == ["0-3"], "the first cable to go")
+    load_thunderbolt_net(lab)
+    connect(lab)
+    check_iperf(lab, "a-b/2")
+    assert lab.cable("a-b", "--stats")["controllers"]["b"]["dma_mappings"] > 256
+    # A reset takes the mappings away while frames still come, which is no fault of the driver's.
+    lab.start("a", "bash", "-c", f"while :; do echo >/dev/udp/{ADDRESSES['b']}/9; done 2>&-")
+    before = a_to_b(lab, "a-b/2")["delivered"]
+    lab.wait_until(lambda: a_to_b(lab, "a-b/2")["delivered"] > before + 100, "datagrams")
+    lab.reboot("b")
+    for controller in lab.cable("a-b", "--stats")["controllers"].values():
+        assert controller["dma_faults"] == 0
