@@ -35,11 +35,11 @@ static void read_atomic(const struct rxe_send_wr *wr, struct tbv_request *reques
 	request->swap = READ_ONCE(wr->wr.atomic.swap);
 }
 
+/* The provider gives the range's length as the payload's, and leaves flush.length 0. */
 static void read_flush(const struct rxe_send_wr *wr, struct tbv_request *request)
 {
 	request->remote_address = READ_ONCE(wr->wr.flush.remote_addr);
 	request->remote_key = READ_ONCE(wr->wr.flush.rkey);
-	request->length = READ_ONCE(wr->wr.flush.length);
 	request->flush.placement = READ_ONCE(wr->wr.flush.type);
 	request->flush.level = READ_ONCE(wr->wr.flush.level);
 }

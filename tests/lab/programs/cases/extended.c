@@ -86,6 +86,23 @@ CASE(flush_needs_its_right, RC)
 		expect_data(0, 9000, 0);
 }
 
+CASE(flush_stays_within_its_region, RC)
+{
+	struct ibv_mr *mr = register_memory(self.device.pd, target_at(0), 9000,
+					    TARGET_ACCESS | IBV_ACCESS_FLUSH_GLOBAL);
+	struct remote_region region = trade_region(mr->addr, mr->rkey);
+
+	self.init.send_ops_flags = IBV_QP_EX_WITH_FLUSH;
+	connect_qps();
+	if (!self.requester)
+		return;
+	post_flush(region, IBV_FLUSH_RANGE);
+	expect_done(IBV_WC_FLUSH);
+	region.address++;
+	post_flush(region, IBV_FLUSH_RANGE);
+	expect_status(IBV_WC_REM_ACCESS_ERR);
+}
+
 CASE(completion_queue, RC)
 {
 	struct ibv_cq_init_attr_ex init = { .cqe = 16, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
