@@ -11,8 +11,8 @@ import pytest
 from tbvlab import paths
 from verbs_support import CASE_PATIENCE_SECONDS, parameter
 
-BRIEF_SEEDS = 4
-LONG_SEEDS = int(os.environ.get("COMPARE_SEEDS", "60"))
+BRIEF_SEEDS = 20
+LONG_SEEDS = int(os.environ.get("COMPARE_SEEDS", "200"))
 WORKQUEUE_CPUS = "/sys/devices/virtual/workqueue/cpumask"
 HOUR_MS = 3600 * 1000
 # Each type of QP, with the numbers of its opcodes.
@@ -43,7 +43,7 @@ def beside_soft_roce(lab):
 
 def compare(lab, first, count, *options):
     command = ["tbv-compare", "-p", CASE_PATIENCE_SECONDS * lab.slowdown, *options, first, count]
-    return lab.on("a", *command, timeout=60 * count * lab.slowdown, check=False)
+    return lab.on("a", *command, timeout=(60 + 15 * count) * lab.slowdown, check=False)
 
 
 def expect_agreement(lab, first, count):

@@ -48,6 +48,7 @@ void connect_pair(struct qp *qp);
 int modify_qp(struct qp *qp, enum ibv_qp_state state, int mask);
 void reset_qp(struct qp *qp);
 bool can_drain(const struct qp *qp);
+void replace_impatient_qps(void);
 void try_new_pair(void);
 void try_qp_sizes(void);
 void try_modify(void);

@@ -52,6 +52,7 @@ static _Noreturn void run_sequence(unsigned int seed)
 	for (int i = 0; i < STEPS; i++) {
 		take_step();
 		settle(NULL);
+		replace_impatient_qps();
 	}
 	print_differences();
 	print_completions();

@@ -154,6 +154,19 @@ void create_pair(struct qp *qp)
 	connect_pair(qp);
 }
 
+void replace_impatient_qps(void)
+{
+	FOR_EACH(qp, world.qps) {
+		if (!qp->impatient)
+			continue;
+		qp->impatient = false;
+		if (accepted(STALE_SENDS))
+			create_pair(qp);
+		else
+			connect_pair(qp);
+	}
+}
+
 void try_new_pair(void)
 {
 	create_pair(ANY(world.qps));

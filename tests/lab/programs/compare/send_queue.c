@@ -29,7 +29,7 @@ static void shorten_timeout(struct qp *qp)
 	CHECK(!modify_qp(qp, IBV_QPS_SQD, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT));
 	settle(NULL);
 	qp->attr = usual;
-	qp->in_step = false;
+	qp->impatient = true;
 }
 
 void prepare_to_send(struct qp *qp)

@@ -67,6 +67,7 @@ struct qp {
 	struct ibv_qp_attr attr; /* what it is given on its way to RTS */
 	bool shares; /* it uses the SRQ */
 	bool in_step; /* it and its partner were connected together, and not reset since */
+	bool impatient; /* it has a short timeout, for this step only */
 	unsigned int sends; /* posted since it was reset */
 };
 
