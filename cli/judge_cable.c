@@ -12,7 +12,15 @@ static bool judge_handshake(struct json_object *findings, struct json_object *ca
 {
 	struct json_object *finding;
 
-	if (!number(cable, "advertised")) {
+	if (number(cable, "other_driver")) {
+		finding =
+			add_finding(findings, ERROR, "peer-other-driver",
+				    "%s, on cable %s, runs the hellas-ai driver of the same name, "
+				    "which speaks another protocol.",
+				    remote, text(cable, "name"));
+		set_fix(finding, "Install this release there, then reload the module or reboot. "
+				 "The link comes up by itself.");
+	} else if (!number(cable, "advertised")) {
 		finding = add_finding(findings, ERROR, "peer-without-module",
 				      "%s, on cable %s, does not run thunderbolt_ibverbs.", remote,
 				      text(cable, "name"));

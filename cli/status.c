@@ -88,6 +88,14 @@ static void print_peer(struct json_object *peer)
 	printf("  queue pairs  %lld\n", number(peer, "qps"));
 }
 
+static void print_idle_cable(struct json_object *cable)
+{
+	printf("\nCable %s, to %s, carries nothing; %s.\n", text(cable, "name"),
+	       text(cable, "remote_name"),
+	       number(cable, "other_driver") ? "that host runs the hellas-ai driver" :
+					       "`tbverbs doctor` says why");
+}
+
 static void print_status(struct json_object *status)
 {
 	struct json_object *peers = member(status, "peers"), *cables = member(status, "cables");
@@ -101,8 +109,7 @@ static void print_status(struct json_object *status)
 	for (size_t i = 0; i < length(cables); i++)
 		if (!number(item(cables, i), "rails_running") &&
 		    !find(macs, "name", text(item(cables, i), "name")))
-			printf("\nCable %s, to %s, carries nothing; `tbverbs doctor` says why.\n",
-			       text(item(cables, i), "name"), text(item(cables, i), "remote_name"));
+			print_idle_cable(item(cables, i));
 	if (!length(cables))
 		puts("\nNo cable leads to another host.");
 }

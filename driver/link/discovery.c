@@ -5,6 +5,8 @@
 #include "discovery.h"
 #include "driver/compat.h"
 #include "manager.h"
+#include "rails.h"
+#include "status.h"
 
 #define SERVICE_KEY "tbverbs"
 #define SERVICE_ID 1
@@ -44,10 +46,44 @@ static int advertise(void)
 	return err;
 }
 
-bool tbv_discovery_advertised(struct tb_xdomain *xd)
+enum tbv_far_driver tbv_discovery_far_driver(struct tb_xdomain *xd, const struct tbv_plug *plug)
 {
+	const struct tb_property *service;
+	const uuid_t *uuid;
+
 	guard(mutex)(&xd->lock);
-	return tb_property_find(xd->remote_properties, SERVICE_KEY, TB_PROPERTY_TYPE_DIRECTORY);
+	service = tb_property_find(xd->remote_properties, SERVICE_KEY, TB_PROPERTY_TYPE_DIRECTORY);
+	if (!service)
+		return TBV_FAR_NONE;
+	uuid = service->value.dir->uuid;
+	if (uuid && uuid_equal(uuid, &tbv_protocol_uuid))
+		return TBV_FAR_OURS;
+	/* The properties lag behind a reload, and may stay stale after a reboot. A HELLO cannot. */
+	if (plug && plug->heard_generation == xd->remote_property_block_gen)
+		return TBV_FAR_OURS;
+	return TBV_FAR_OTHER;
+}
+
+static void log_other_driver(struct tb_xdomain *xd)
+{
+	char name[TBV_NAME_SIZE];
+
+	tbv_status_far_name(xd, name);
+	dev_warn_ratelimited(&xd->dev,
+			     "%s: %s runs the hellas-ai driver of this name; install ours there\n",
+			     KBUILD_MODNAME, name);
+}
+
+void tbv_discovery_review(struct tbv_plug *plug)
+{
+	lockdep_assert_held(&tbv_link_mutex);
+	if (plug->gone || tbv_discovery_far_driver(plug->xd, plug) != TBV_FAR_OTHER)
+		return;
+	log_other_driver(plug->xd);
+	plug->attended = false;
+	tbv_rails_stop(plug);
+	if (!plug->gone)
+		tbv_plug_pull(plug);
 }
 
 static int service_appeared(TBV_PROBE_PARAMETERS)
@@ -58,6 +94,15 @@ static int service_appeared(TBV_PROBE_PARAMETERS)
 	guard(mutex)(&tbv_link_mutex);
 	if (!tbv_discovery_present(xd))
 		return -ENODEV;
+	plug = tbv_plug_find(xd);
+	/* Bind anyway: a quick upgrade there causes no probe. Its first HELLO adds a plug. */
+	if (tbv_discovery_far_driver(xd, plug) == TBV_FAR_OTHER) {
+		if (plug)
+			tbv_manager_wake();
+		else
+			log_other_driver(xd);
+		return 0;
+	}
 	plug = tbv_plug_get(xd);
 	if (!plug)
 		return -ENOMEM;

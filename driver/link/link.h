@@ -30,6 +30,7 @@ struct tbv_cable_status {
 	char remote_name[TBV_NAME_SIZE]; /* printable, with no spaces, and terminated */
 	struct tbv_peer *peer; /* NULL before the far host's first HELLO */
 	bool advertised; /* the far host offers this module's service */
+	bool other_driver; /* it offers another driver's service under the same key */
 	u32 speed_mbps; /* of all lanes together */
 	u8 lanes;
 	u16 vendor; /* the local controller's PCI vendor, or 0 */

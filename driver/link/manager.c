@@ -5,6 +5,7 @@
 #include <linux/workqueue.h>
 
 #include "control.h"
+#include "discovery.h"
 #include "driver/net/net.h"
 #include "driver/verbs/device.h"
 #include "manager.h"
@@ -71,6 +72,7 @@ static u64 run_plugs(void)
 		/* The core tells each driver in turn, and another may take seconds over it. */
 		if (!plug->gone && READ_ONCE(plug->xd->is_unplugged))
 			tbv_plug_pull(plug);
+		tbv_discovery_review(plug);
 		if (!plug->gone)
 			next = min(next, run_plug(plug));
 	}

@@ -140,6 +140,7 @@ void tbv_plug_hear(struct tbv_plug *plug, const struct tbv_hello *hello)
 	struct tbv_link *link;
 
 	plug->attended = true;
+	plug->heard_generation = READ_ONCE(plug->xd->remote_property_block_gen);
 	link = tbv_peers_choose(cable->peer, hello, plug->xd->remote_uuid);
 	log_refusal(plug, hello, PTR_ERR_OR_ZERO(link));
 	if (IS_ERR(link))

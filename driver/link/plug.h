@@ -29,6 +29,7 @@ struct tbv_plug {
 	struct tb_xdomain *xd;
 	struct tbv_cable cable; /* also needs its peer's lock, once it has joined one */
 	bool attended; /* the far host seems to have the module loaded */
+	u32 heard_generation; /* of the far host's properties, at its last HELLO */
 	bool gone; /* unplugged, with no rings; the manager frees it */
 
 	struct tbv_plug_rail rails[TBV_CABLE_RAILS];

@@ -52,19 +52,27 @@ u32 tbv_status_peer_speed(const struct tbv_peer *peer)
 	return total;
 }
 
-static void describe_far_host(struct tbv_cable_status *status, struct tb_xdomain *xd)
+void tbv_status_far_name(struct tb_xdomain *xd, char name[TBV_NAME_SIZE])
 {
-	strscpy(status->id, dev_name(&xd->dev), sizeof(status->id));
-	status->advertised = tbv_discovery_advertised(xd);
-	status->speed_mbps = tbv_status_cable_speed(xd);
-	status->lanes = lanes(xd);
-
 	scoped_guard(mutex, &xd->lock)
-		strscpy(status->remote_name, xd->device_name ?: "?", sizeof(status->remote_name));
-	for (char *c = status->remote_name; *c; c++) {
+		strscpy(name, xd->device_name ?: "?", TBV_NAME_SIZE);
+	for (char *c = name; *c; c++) {
 		if (!isascii(*c) || !isgraph(*c))
 			*c = '?';
 	}
+}
+
+static void describe_far_host(struct tbv_cable_status *status, struct tb_xdomain *xd,
+			      const struct tbv_plug *plug)
+{
+	enum tbv_far_driver driver = tbv_discovery_far_driver(xd, plug);
+
+	strscpy(status->id, dev_name(&xd->dev), sizeof(status->id));
+	tbv_status_far_name(xd, status->remote_name);
+	status->advertised = driver == TBV_FAR_OURS;
+	status->other_driver = driver == TBV_FAR_OTHER;
+	status->speed_mbps = tbv_status_cable_speed(xd);
+	status->lanes = lanes(xd);
 }
 
 static void describe_controller(struct tbv_cable_status *status, struct tb_xdomain *xd)
@@ -99,11 +107,11 @@ static bool describe(struct tbv_cable_status *status, struct tb_xdomain *xd)
 {
 	const struct tbv_plug *plug;
 
-	describe_far_host(status, xd);
 	guard(mutex)(&tbv_link_mutex);
 	if (!tbv_discovery_present(xd))
 		return false;
 	plug = tbv_plug_find(xd);
+	describe_far_host(status, xd, plug);
 	describe_controller(status, xd);
 	if (plug)
 		describe_plug(status, plug);

@@ -230,6 +230,7 @@ void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status
 	if (cable->peer)
 		write_host_id(writer, READ_ONCE(cable->peer->host_id));
 	writer->number(writer, "advertised", cable->advertised);
+	writer->number(writer, "other_driver", cable->other_driver);
 	writer->text(writer, "problem", cable_problems[cable->problem]);
 	writer->number(writer, "remote_min_version", cable->remote_min_version);
 	writer->number(writer, "remote_max_version", cable->remote_max_version);
