@@ -16,7 +16,6 @@ static struct tbv_link_settings settings = {
 	.rx_supp_poll = -1,
 	.peer_timeout_ms = 10000,
 	.busy_poll = true,
-	.mac_tx_credits = true,
 };
 
 struct tbv_range {
@@ -76,9 +75,6 @@ MODULE_PARM_DESC(e2e, "Use hardware flow control if the far end asks for it too 
 
 module_param_cb(busy_poll, &switch_ops, &settings.busy_poll, 0644);
 MODULE_PARM_DESC(busy_poll, "In a ping-pong, a send polls briefly for its answer (default 1)");
-
-module_param_cb(mac_tx_credits, &switch_ops, &settings.mac_tx_credits, 0444);
-MODULE_PARM_DESC(mac_tx_credits, "A send to a Mac waits until it has posted a receive (default 1)");
 
 static struct tbv_range rails = { &settings.rails, 0, TBV_CABLE_RAILS };
 module_param_cb(rails, &range_ops, &rails, 0644);

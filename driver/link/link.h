@@ -21,7 +21,6 @@ struct tbv_link_settings {
 	int uc_rnr_budget_ms;
 	bool e2e;
 	bool busy_poll;
-	bool mac_tx_credits;
 };
 
 /* A cable with a host at its far end. */

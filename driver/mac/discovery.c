@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows Macs as they come and go, with their IP links and this host's sleep. */
+/* Follows Macs as they come and go, with their IP links and this host's sleep and shutdown. */
 #include <linux/module.h>
+#include <linux/reboot.h>
 #include <linux/suspend.h>
 
+#include "credits.h"
 #include "driver/compat.h"
 #include "driver/link/discovery.h"
 #include "driver/link/rings.h"
@@ -21,9 +23,8 @@ static void log_guesses(struct tbv_mac *mac)
 	static const char *const guesses[] = {
 		"a Mac takes a late offer of its service, under its own key, with a padding entry",
 		"QPs after 0x900 are numbered by hop ID, and the two ends' numbers may differ",
-		"sends may wait for the Mac's credits; if they stall, load with mac_tx_credits=0",
 		"a Mac's message spans as many frames as the receive, and never pauses for long",
-		"stock thunderbolt-net can log in; on AMD it may need e2e=0",
+		"stock thunderbolt-net can log in",
 	};
 
 	tbv_mac_log(notice, mac, "found a Mac; this path has run only against a stand-in\n");
@@ -37,6 +38,7 @@ static void arrive(struct work_struct *work)
 	int err;
 
 	log_guesses(mac);
+	tbv_credits_log_choice(mac);
 	err = tbv_mac_advertise(mac->key) ?: tbv_adapter_add(&mac->adapter, &tbv_mac_adapter_type);
 	mac->has_adapter = !err;
 	if (!err)
@@ -96,6 +98,7 @@ static int service_appeared(TBV_PROBE_PARAMETERS)
 	mac->key = tbv_mac_answering_key(service->key);
 	mac->found_at_us = ktime_to_us(ktime_get_boottime());
 	mac->speed_mbps = tbv_status_cable_speed(xd);
+	mac->vendor = tbv_nhi_vendor(xd->tb->nhi);
 	mac->lane_count = count_lanes(xd);
 	mac->adapter.type = &tbv_mac_adapter_type;
 	tbv_lanes_init(mac);
@@ -186,9 +189,17 @@ static int power_changed(struct notifier_block *notifier, unsigned long event, v
 	return NOTIFY_DONE;
 }
 
+/* Left to itself, the core would take the paths from under running rings. */
+static int shutting_down(struct notifier_block *notifier, unsigned long event, void *data)
+{
+	tbv_lanes_set_asleep(true);
+	return NOTIFY_DONE;
+}
+
 static struct notifier_block bus_notifier = { .notifier_call = bus_changed };
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_changed };
 static struct notifier_block power_notifier = { .notifier_call = power_changed };
+static struct notifier_block reboot_notifier = { .notifier_call = shutting_down };
 
 int tbv_mac_init(void)
 {
@@ -206,11 +217,16 @@ int tbv_mac_init(void)
 	err = register_pm_notifier(&power_notifier);
 	if (err)
 		goto unregister_netdev_notifier;
-	err = tb_register_service_driver(&service_driver);
+	err = register_reboot_notifier(&reboot_notifier);
 	if (err)
 		goto unregister_power_notifier;
+	err = tb_register_service_driver(&service_driver);
+	if (err)
+		goto unregister_shutdown_notifier;
 	return 0;
 
+unregister_shutdown_notifier:
+	unregister_reboot_notifier(&reboot_notifier);
 unregister_power_notifier:
 	unregister_pm_notifier(&power_notifier);
 unregister_netdev_notifier:
@@ -225,6 +241,7 @@ destroy_queue:
 void tbv_mac_exit(void)
 {
 	tb_unregister_service_driver(&service_driver);
+	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&power_notifier);
 	unregister_netdevice_notifier(&netdev_notifier);
 	bus_unregister_notifier(tbv_discovery_bus(), &bus_notifier);

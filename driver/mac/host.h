@@ -26,6 +26,7 @@ struct tbv_lane {
 	int error; /* what the manager answered */
 	u16 wanted_hop; /* the out hop of its QP's connection, or 0 */
 	u16 out_hop; /* 0 while the rings are stopped */
+	bool pumping;
 	struct tb_ring *tx; /* these two and the pools come together */
 	struct tb_ring *rx;
 	struct tbv_pool tx_pool;
@@ -47,6 +48,7 @@ struct tbv_mac {
 	const char *key; /* of the service that it wants to see */
 	u64 found_at_us;
 	u32 speed_mbps;
+	u16 vendor; /* of this host's controller */
 	unsigned int lane_count;
 	bool gone; /* under tbv_link_mutex; from then on it has no rings */
 	int error; /* likewise */

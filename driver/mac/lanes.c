@@ -173,12 +173,12 @@ int tbv_lane_connect(struct tbv_lane *lane, u16 out_hop)
 
 void tbv_lane_disconnect(struct tbv_lane *lane)
 {
+	bool drained = tbv_pump_drain(lane);
+
 	guard(mutex)(&tbv_link_mutex);
 	lane->wanted_hop = 0;
 	/* Those frames would reach the Mac's next QP, and only a stop takes them back. */
-	spin_lock_irq(&lane->lock);
-	lane->restart |= lane->engine.in_ring > 0;
-	spin_unlock_irq(&lane->lock);
+	lane->restart |= !drained && lane->out_hop;
 	if (lane->restart)
 		tbv_lanes_wake(lane->mac);
 }

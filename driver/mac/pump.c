@@ -5,6 +5,7 @@
  * interrupt, and a program posts a receive with no system call.
  */
 #include <linux/dma-mapping.h>
+#include <linux/iopoll.h>
 
 #include "driver/compat.h"
 #include "driver/link/rings.h"
@@ -13,6 +14,9 @@
 #define FIRST_POLL_NS (100 * NSEC_PER_USEC)
 #define CONNECTED_POLL_NS (16 * NSEC_PER_MSEC)
 #define UNCONNECTED_POLL_NS NSEC_PER_SEC
+
+/* Time enough for frames that have their credits to leave, and for the timer to see that. */
+#define DRAIN_US (100 * USEC_PER_MSEC)
 
 /* Frames that one run takes before other work has a turn. */
 #define BUDGET 64
@@ -86,6 +90,9 @@ static unsigned int transmit(struct tbv_lane *lane)
 		struct tbv_mac_frame frame = { .data = buffer->frame.data };
 		bool filled;
 
+		/* The core marks the cable some time before it removes the service. */
+		if (READ_ONCE(lane->mac->xd->is_unplugged))
+			return count;
 		spin_lock_irq(&lane->lock);
 		filled = tbv_mac_transmit(&lane->engine, &frame);
 		spin_unlock_irq(&lane->lock);
@@ -218,16 +225,57 @@ void tbv_pump_start(struct tbv_lane *lane)
 	spin_lock_irq(&lane->lock);
 	tbv_mac_started(&lane->engine);
 	spin_unlock_irq(&lane->lock);
+	lane->pumping = true;
 	enable_work(&lane->pump);
 	tbv_pump_kick(lane);
 }
 
-void tbv_pump_stop(struct tbv_lane *lane)
+static bool all_sent(struct tbv_lane *lane)
 {
+	bool sent;
+
+	spin_lock_irq(&lane->lock);
+	sent = !lane->engine.in_ring;
+	spin_unlock_irq(&lane->lock);
+	return sent;
+}
+
+bool tbv_pump_drain(struct tbv_lane *lane)
+{
+	bool sent;
+
+	return !read_poll_timeout(all_sent, sent, sent, USEC_PER_MSEC, DRAIN_US, false, lane);
+}
+
+static void stop_work(struct tbv_lane *lane)
+{
+	if (!lane->pumping)
+		return;
+	lane->pumping = false;
 	disable_work_sync(&lane->pump);
 	hrtimer_cancel(&lane->timer);
 	reap_sent(lane, false);
-	tbv_ring_stop(lane->tx, &lane->flags, TX_MASKED);
+}
+
+void tbv_pump_stop_sending(struct tbv_lane *lane)
+{
+	spin_lock_irq(&lane->lock);
+	tbv_mac_abort(&lane->engine);
+	spin_unlock_irq(&lane->lock);
+	/* A lane that is to restart has had its wait. */
+	if (lane->pumping && !lane->restart)
+		tbv_pump_drain(lane);
+	stop_work(lane);
+	/* Only a stop takes back frames that wait for credits. */
+	if (!all_sent(lane) && lane->tx->running)
+		tbv_ring_stop(lane->tx, &lane->flags, TX_MASKED);
+}
+
+void tbv_pump_stop(struct tbv_lane *lane)
+{
+	stop_work(lane);
+	if (lane->tx->running)
+		tbv_ring_stop(lane->tx, &lane->flags, TX_MASKED);
 	tbv_ring_stop(lane->rx, &lane->flags, RX_MASKED);
 	lane->held = NULL;
 

@@ -11,6 +11,12 @@ void tbv_pump_init(struct tbv_lane *lane);
 void tbv_pump_start(struct tbv_lane *lane);
 void tbv_pump_stop(struct tbv_lane *lane);
 
+/* Waits briefly for the transmit ring to empty. False if it has not. */
+bool tbv_pump_drain(struct tbv_lane *lane);
+
+/* Fails the QP and leaves no frame in the transmit ring. Only tbv_pump_stop() may follow. */
+void tbv_pump_stop_sending(struct tbv_lane *lane);
+
 /* There may be something to send. With the lane's lock free; a stopped lane ignores it. */
 void tbv_pump_kick(struct tbv_lane *lane);
 

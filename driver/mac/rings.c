@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "driver/link/manager.h"
+#include "credits.h"
 #include "driver/link/peers.h"
 #include "pump.h"
 #include "rings.h"
@@ -14,7 +14,7 @@ static int alloc_rings(struct tbv_lane *lane)
 	unsigned int flags = RING_FLAG_FRAME | RING_FLAG_E2E;
 
 	lane->tx = tb_ring_alloc_tx(nhi, -1, TX_RING_SIZE,
-				    tbv_settings.mac_tx_credits ? flags : RING_FLAG_FRAME);
+				    tbv_credits_on_tx(lane->mac) ? flags : RING_FLAG_FRAME);
 	if (!lane->tx)
 		return -EBUSY;
 	lane->rx = tb_ring_alloc_rx(nhi, -1, RX_RING_SIZE, flags, lane->tx->hop, BIT(TBV_MAC_START),
@@ -140,6 +140,7 @@ int tbv_lane_start(struct tbv_lane *lane, u16 out_hop)
 	if (err)
 		return err;
 	lane->out_hop = out_hop;
+	tbv_credits_check_rx(lane);
 	tbv_pump_start(lane);
 	err = set_paths(lane, true);
 	if (err)
@@ -147,11 +148,16 @@ int tbv_lane_start(struct tbv_lane *lane, u16 out_hop)
 	return err;
 }
 
-/* Paths go first: a hop whose ring has stopped never drains. */
+/*
+ * An AMD ring hangs if its path goes while it has frames posted, so sending ends first. The paths
+ * come next, because a hop whose receive ring has stopped never drains.
+ */
 void tbv_lane_stop(struct tbv_lane *lane)
 {
 	lockdep_assert_held(&tbv_link_mutex);
-	if (lane->out_hop)
+	if (lane->out_hop && !READ_ONCE(lane->mac->xd->is_unplugged)) {
+		tbv_pump_stop_sending(lane);
 		set_paths(lane, false);
+	}
 	stop_rings(lane);
 }

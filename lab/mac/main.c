@@ -54,12 +54,11 @@ static struct in6_addr parse_gid(const char *digits)
 	return gid;
 }
 
-static int meet(int client)
+static void meet(int client, int qp)
 {
 	char text[ADDRESS_SIZE];
 	struct sockaddr_in ours = { 0 };
 	socklen_t size = sizeof(ours);
-	int qp = qp_create();
 	struct in6_addr gid;
 
 	read_exactly(client, text, sizeof(text));
@@ -74,30 +73,45 @@ static int meet(int client)
 	if (write(client, text, sizeof(text)) < 0)
 		err(1, "cannot answer the client");
 	read_exactly(client, text, sizeof("done"));
-	return qp;
 }
 
+/* The first receive is posted. Each next one precedes an echo, as a client may lack credits. */
 static void echo(int qp, size_t size, unsigned long count)
 {
 	static uint8_t message[MAX_MESSAGE];
 
-	if (!size || size > sizeof(message))
-		errx(1, "a message has 1 to %zu bytes", sizeof(message));
-	while (count--)
-		qp_send(qp, message, qp_receive(qp, message, size));
+	while (count--) {
+		size_t length = qp_receive(qp, message, size);
+
+		if (count)
+			qp_post_receive(qp, size);
+		qp_send(qp, message, length);
+	}
+}
+
+static void serve_one(int client, size_t size, unsigned long count)
+{
+	int qp = qp_create();
+
+	qp_post_receive(qp, size);
+	meet(client, qp);
+	echo(qp, size, count);
+	qp_destroy(qp);
 }
 
 static _Noreturn void take_orders(int client)
 {
-	int qp = meet(client);
+	int qp = qp_create();
 	FILE *orders = fdopen(client, "r");
 	char line[64], *rest;
 
 	if (!orders)
 		err(1, "fdopen");
+	meet(client, qp);
 	while (fgets(line, sizeof(line), orders)) {
 		size_t size = strtoul(line, &rest, 10);
 
+		qp_post_receive(qp, size);
 		echo(qp, size, strtoul(rest, NULL, 10));
 	}
 	/* The client sees the connection close only when the QP's number is free again. */
@@ -107,7 +121,7 @@ static _Noreturn void take_orders(int client)
 
 int main(int argc, char **argv)
 {
-	int listener, qp;
+	int listener;
 
 	if (argc != 1 && argc != 3)
 		errx(2, "usage: mac-peer [SIZE COUNT]");
@@ -122,8 +136,6 @@ int main(int argc, char **argv)
 		}
 		close(client);
 	}
-	qp = meet(next_client(listener));
-	echo(qp, strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10));
-	qp_destroy(qp);
+	serve_one(next_client(listener), strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10));
 	return 0;
 }

@@ -75,13 +75,19 @@ static size_t read_frame(int qp, struct mac_frame *frame)
 	return size - DATA_OFFSET;
 }
 
+void qp_post_receive(int qp, size_t size)
+{
+	if (!size || size > MAX_MESSAGE)
+		errx(1, "a message has 1 to %zu bytes", MAX_MESSAGE);
+	if (ioctl(qp, MAC_GRANT, howmany(size, MAC_FRAME_SIZE)))
+		err(1, "cannot post a receive of %zu bytes", size);
+}
+
 size_t qp_receive(int qp, uint8_t *buffer, size_t size)
 {
 	size_t frames = howmany(size, MAC_FRAME_SIZE), filled = 0;
 	struct mac_frame frame;
 
-	if (ioctl(qp, MAC_GRANT, frames))
-		err(1, "cannot post a receive of %zu frames", frames);
 	for (size_t i = 1; i <= frames; i++) {
 		size_t length = read_frame(qp, &frame);
 		bool ends = frame.end == END_OF_MESSAGE, last = i == frames;

@@ -15,7 +15,9 @@ int qp_create(void);
 unsigned int qp_number(int qp);
 void qp_connect(int qp, unsigned int number, const struct in6_addr *gid);
 
-/* Posts one receive of this size and waits for it. Gives the message's length. */
+void qp_post_receive(int qp, size_t size);
+
+/* Waits for the oldest receive, which has this size. Gives the message's length. */
 size_t qp_receive(int qp, uint8_t *buffer, size_t size);
 void qp_send(int qp, const uint8_t *message, size_t length);
 

@@ -6,9 +6,9 @@ import signal
 
 import pytest
 
-from link_support import MODULE, logging, on_both_kernels, reload_module, set_parameter
+from link_support import MODULE, data_rings, logging, on_both_kernels, reload_module, set_parameter
 from net_support import STOCK_CYCLE, STOCK_MASKED_RING
-from tbvlab import mac, traffic
+from tbvlab import console, mac, traffic
 from tbvlab.peers import Counters
 from verbs_support import wait_until_no_page_is_pinned
 
@@ -92,6 +92,21 @@ def peer(lab):
     assert not job.stderr
 
 
+@pytest.fixture
+def with_credits(lab):
+    """For bursts on AMD, where by default nothing holds a send back for the Mac's receive."""
+    reload_module(lab, "a", "mac_tx_credits=Y")
+    lab.wait_for_links()
+    yield
+    reload_module(lab, "a")
+
+
+def flow_control(lab):
+    """Whether the first QP's transmit ring has it, and how many receive rings do."""
+    receiving = sum(ring["e2e"] for ring in data_rings(lab, "a", "rx"))
+    return mac_ring(lab)["e2e"], receiving
+
+
 @on_both_kernels
 def test_stock_ping_pong(lab):
     before = counters(lab)
@@ -101,7 +116,9 @@ def test_stock_ping_pong(lab):
     assert output.count("QPN 0x000900") == 2
     assert added["tx_frames"] == added["rx_data_frames"] == added["verbs_rx_messages"] == 200
     assert added["verbs_tx_bytes"] == added["verbs_rx_bytes"] == 200 * 4096
+    assert flow_control(lab) == (True, 2)
     log = lab.on("a", "dmesg").stdout
+    assert "mac_tx_credits=1 for this controller" in log and "Strix Halo" not in log
     assert "has run only against a stand-in" in log
     assert "guessed: " in log
 
@@ -151,10 +168,12 @@ def test_sends_wait_for_the_mac_and_never_overlap(lab, peer, size, frames_in_rin
 
 def test_a_new_qp_gets_nothing_of_the_last_one(lab, peer):
     before = counters(lab)
+    lab.cable("a-b", "--from", "a", "--hang-on-teardown", 1)
     job = paused(lab, "abandon")
     wait_for(lab, "sending_qps", 1)
     job.kill(signal.SIGUSR1)
     lab.wait_until(lambda: job.stdout.count("waiting") == 2, "the second QP")
+    assert not mac_ring(lab)["hung"]
     wait_for(lab, "parked_qps", 1)
     wait_for(lab, "sending_qps", 0)
     go_on(job)
@@ -167,6 +186,37 @@ def test_the_rings_stay_up_between_qps(lab, peer):
     starts = mac_ring(lab)["starts"]
     works(lab)
     assert mac_ring(lab)["starts"] == starts
+
+
+def in_a_long_send(lab):
+    """A program whose transmit ring stays full, on a controller with AMD's erratum."""
+    job = paused(lab, "stream", MAX_MESSAGE, 1, 1)
+    frames = MAX_MESSAGE // FRAME
+    lab.wait_until(lambda: data_rings(lab, "b", "rx")[-1]["posted"] == frames, "the Mac's receive")
+    lab.cable("a-b", "--from", "a", "--rate", "10M", "--hang-on-teardown", 1)
+    before = counters(lab)
+    job.kill(signal.SIGUSR1)
+    lab.wait_until(lambda: added_since(lab, before)["tx_frames"] > 8, "the send to begin")
+    return job
+
+
+def test_a_qp_that_closes_while_its_frames_leave_restarts_nothing(lab, peer):
+    job = in_a_long_send(lab)
+    before = mac_ring(lab)
+    job.stop()
+    wait_for(lab, "sending_qps", 0)
+    after = mac_ring(lab)
+    assert (after["enabled"], after["hung"], after["starts"]) == (True, False, before["starts"])
+
+
+@pytest.mark.slow
+def test_an_orderly_reboot_leaves_no_frame_on_a_path(lab, peer):
+    log = console.Reader("a")
+    log.new_text()
+    paused(lab, "late-there", 9 * FRAME, 32)
+    wait_for(lab, "sending_qps", 1)
+    lab.reboot("a", orderly="reboot")
+    assert "hop deactivation failed" not in log.new_text()
 
 
 def test_lost_interrupts_strand_nothing_on_an_idle_link(lab, peer):
@@ -244,8 +294,9 @@ def test_without_the_ip_link_qps_fail_and_doctor_says_why(lab, peer):
 
 
 def test_unloading_under_traffic(lab, peer):
-    job = flowing(lab)
+    job = in_a_long_send(lab)
     lab.on("a", "rmmod", MODULE)
+    assert not mac_ring(lab)["hung"]
     assert "FAILED" in job.wait(check=False).stdout
     peer.stop()
     wait_until_no_page_is_pinned(lab)
@@ -295,15 +346,37 @@ def test_either_key_serves_and_only_apple_is_a_mac(lab):
 
 
 @SECOND_PORT
-def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, peer):
+def test_amd_sends_without_credits_and_warns_of_a_second_ring_that_grants_them(lab):
+    ping_pong(lab, 3 * FRAME, 50)
+    assert flow_control(lab) == (False, 2)
+    log = lab.on("a", "dmesg").stdout
+    assert "mac_tx_credits=0 for this controller" in log and "thunderbolt_net with e2e=0" in log
+    assert "mac-two-e2e-rings" in findings(lab)
+
+    # A Mac reads the new setting when it sees the service come back.
+    lab.sh("a", "dmesg --clear; rmmod thunderbolt_net")
+    lab.wait_until(
+        lambda: not lab.sh("b", "ls /sys/class/net | grep bolt", check=False).stdout, "IP to go"
+    )
+    lab.on("a", "modprobe", "thunderbolt_net", "e2e=0")
+    lab.wait_for_links()
+    ping_pong(lab, 3 * FRAME, 50)
+    assert flow_control(lab) == (False, 1)
+    assert "e2e=0" not in lab.on("a", "dmesg").stdout
+    assert "mac-two-e2e-rings" not in findings(lab)
+
+
+@SECOND_PORT
+def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, with_credits, peer):
     assert run(lab, "every-qp").split() == ["0x900"] * 4
+    assert flow_control(lab)[0]
     job = flowing(lab)
     traffic.run(lab, "--events --sizes 64,100000", "ac")
     assert job.running
 
 
 @SECOND_PORT
-def test_replug_under_traffic(lab):
+def test_replug_under_traffic(lab, with_credits):
     for _ in range(2):
         serving = lab.serve("b", "mac-peer")
         job = flowing(lab)
