@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tbverbs doctor: gathers facts, then judges them. */
+#include <net/if.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -82,6 +84,8 @@ static struct json_object *gather(void)
 	netdev = text(member(before, "device"), "netdev");
 	if (*netdev) {
 		put(host, "netdev", netdev_facts(netdev));
+		put_flag(host, "netdev_name_taken",
+			 strcmp(netdev, "tbv0") != 0 && if_nametoindex("tbv0"));
 		rdma = rdma_facts(netdev);
 		if (rdma)
 			add_access_facts(put(host, "rdma", rdma));
@@ -154,12 +158,15 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 static void judge_macs(struct json_object *findings, struct json_object *report)
 {
 	struct json_object *netdevs = member(member(report, "host"), "mac_netdevs");
+	struct json_object *cables = member(member(report, "after"), "cables");
 	struct json_object *macs = member(member(report, "after"), "macs");
 
 	for (size_t i = 0; i < length(macs); i++) {
 		struct json_object *mac = item(macs, i);
 
 		judge_mac_link(findings, mac, find(netdevs, "name", text(mac, "netdev")));
+		judge_mac_flow_control(findings, find(cables, "name", text(mac, "name")),
+				       member(report, "host"));
 		judge_mac_traffic(findings, mac, NOTE);
 	}
 }

@@ -5,8 +5,15 @@
 
 #include <json.h>
 
+/* Every release of this module has it, and the hellas-ai driver of the same name does not. */
+#define OUR_PARAMETER "uc_rnr_budget_ms"
+#define OTHER_PROVIDER "/etc/libibverbs.d/usb4_rdma.driver"
+
 /* The kernel, the module's installation, the Thunderbolt bus and this user's limits. */
 struct json_object *system_facts(void);
+
+/* Adds the file that modprobe would load, its parameters, and the options that it would get. */
+void add_modprobe_facts(struct json_object *host);
 
 struct json_object *netdev_facts(const char *netdev);
 

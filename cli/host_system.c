@@ -13,6 +13,7 @@
 #include "sysfs.h"
 
 #define BUS "/sys/bus/thunderbolt/devices"
+#define LOADED "/sys/module/thunderbolt_ibverbs"
 
 /* Distributions turn Secure Boot into one of these two. */
 static bool signatures_enforced(void)
@@ -55,16 +56,23 @@ struct json_object *system_facts(void)
 	uname(&system);
 	put_text(host, "kernel", system.release);
 	put_flag(host, "module_answers", module_answers());
-	put_flag(host, "module_loaded", !access("/sys/module/thunderbolt_ibverbs", F_OK));
+	put_flag(host, "module_loaded", !access(LOADED, F_OK));
+	put_flag(host, "other_module_loaded",
+		 !access(LOADED, F_OK) && access(LOADED "/parameters/" OUR_PARAMETER, F_OK));
+	put_flag(host, "other_provider", !access(OTHER_PROVIDER, F_OK));
+	add_modprobe_facts(host);
 	put_flag(host, "module_installed",
 		 line_with("/thunderbolt_ibverbs.ko", "/lib/modules/%s/modules.dep", system.release)
 			 .text[0]);
 	put_flag(host, "signatures_enforced", signatures_enforced());
+	put_flag(host, "thunderbolt_net_e2e",
+		 first_line("/sys/module/thunderbolt_net/parameters/e2e").text[0] == 'Y');
 	put_number(host, "controllers", count_on_bus("DEVTYPE=thunderbolt_domain"));
 	put_number(host, "connected_hosts", count_on_bus("DEVTYPE=thunderbolt_xdomain"));
 
 	if (!getrlimit(RLIMIT_MEMLOCK, &memlock) && memlock.rlim_cur != RLIM_INFINITY &&
 	    !exempt_from_memlock())
 		put_number(host, "memlock_kib", (long long)(memlock.rlim_cur / 1024));
+	make_printable(host);
 	return host;
 }

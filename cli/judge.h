@@ -5,8 +5,13 @@
 
 #include "findings.h"
 
+#define AMD_VENDOR 0x1022
+
 /* The host's side: the module, the controller, the netdev and the RDMA device. */
 void judge_host(struct json_object *findings, struct json_object *host);
+
+/* True if that explains why the module does not answer. */
+bool judge_leftovers(struct json_object *findings, struct json_object *host);
 
 void judge_cable(struct json_object *findings, struct json_object *cable);
 

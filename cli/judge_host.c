@@ -162,7 +162,7 @@ void judge_host(struct json_object *findings, struct json_object *host)
 {
 	struct json_object *netdev = member(host, "netdev"), *rdma = member(host, "rdma");
 
-	if (!number(host, "module_answers"))
+	if (!judge_leftovers(findings, host) && !number(host, "module_answers"))
 		judge_missing_module(findings, host);
 	judge_bus(findings, host);
 	if (netdev) {

@@ -12,7 +12,6 @@
 /* An idle peer is asked for an answer every second. */
 #define SILENT_MS 1800
 
-#define AMD_VENDOR 0x1022
 #define AMD_CAP_LOW 9.5e9
 #define AMD_CAP_HIGH 12.5e9
 

@@ -4,6 +4,7 @@
 
 #include "fields.h"
 #include "host.h"
+#include "judge.h"
 #include "mac.h"
 
 static long long damaged_frames(struct json_object *mac)
@@ -84,6 +85,22 @@ void judge_mac_link(struct json_object *findings, struct json_object *mac,
 		set_fix(finding, "Read `dmesg`. Older Intel controllers allow one path to a host, "
 				 "and a Mac needs two.");
 	}
+}
+
+void judge_mac_flow_control(struct json_object *findings, struct json_object *cable,
+			    struct json_object *host)
+{
+	struct json_object *finding;
+
+	if (number(cable, "vendor") != AMD_VENDOR || !number(host, "thunderbolt_net_e2e"))
+		return;
+
+	finding = add_finding(findings, WARNING, "mac-two-e2e-rings",
+			      "IP and RDMA from the Mac on cable %s both use flow control, "
+			      "which can hang an AMD Strix Halo until it reboots.",
+			      text(cable, "name"));
+	set_fix(finding, "Put `options thunderbolt_net e2e=0` in a file in /etc/modprobe.d, "
+			 "and reload thunderbolt_net.");
 }
 
 void judge_mac_traffic(struct json_object *findings, struct json_object *mac,

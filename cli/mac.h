@@ -11,6 +11,8 @@ void print_mac_status(struct json_object *status);
 /* The netdev is NULL if its facts are unknown. */
 void judge_mac_link(struct json_object *findings, struct json_object *mac,
 		    struct json_object *netdev);
+void judge_mac_flow_control(struct json_object *findings, struct json_object *cable,
+			    struct json_object *host);
 void judge_mac_traffic(struct json_object *findings, struct json_object *mac,
 		       enum severity severity);
 

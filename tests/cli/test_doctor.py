@@ -4,6 +4,7 @@
 import pytest
 
 NO_MODULE = {"module_answers": False, "module_loaded": False}
+INSTALLED = {"module_file": "/x.ko", "module_parameters": ["rx_supp_poll", "uc_rnr_budget_ms"]}
 
 
 def parts(report):
@@ -29,12 +30,18 @@ def test_a_sound_link(tbverbs, stored):
         ("host", NO_MODULE | {"kernel": "6.8.0-31-generic"}, "kernel-too-old", 1),
         ("host", NO_MODULE | {"kernel": "6.12.0"}, "module-not-loaded", 1),
         ("host", NO_MODULE | {"signatures_enforced": True}, "secure-boot", 1),
+        ("host", {"module_answers": False, "other_module_loaded": True}, "other-module-loaded", 1),
+        ("host", NO_MODULE | {"module_file": "/x.ko"}, "other-module-installed", 1),
+        ("host", {"module_file": "/x.ko"}, "other-module-installed", 1),
+        ("host", {"other_provider": True}, "other-provider", 0),
+        ("host", {"netdev_name_taken": True}, "netdev-name-taken", 1),
         ("host", {"rdma": None}, "no-rdma-device", 1),
         ("netdev", {"up": False}, "netdev-down", 1),
         ("netdev", {"overlaps": "wg0"}, "address-overlap", 1),
         ("netdev", {"mtu": 1500}, "small-mtu", 0),
         ("rdma", {"open_error": "Invalid argument"}, "open-failed", 1),
         ("cable", {"advertised": 0}, "peer-without-module", 1),
+        ("cable", {"advertised": 0, "other_driver": 1}, "peer-other-driver", 1),
         ("cable", {"remote_max_version": 0}, "no-hello", 1),
         ("cable", {"problem": "no_common_version"}, "wire-version", 1),
         ("cable", {"rings_taken": 1, "rails_offered": 1}, "rings-taken", 1),
@@ -76,3 +83,16 @@ def test_a_missing_fact_is_not_taken_for_a_fault(tbverbs, stored, fact):
 def test_a_snapshot_is_not_a_report(tbverbs, stored):
     done = tbverbs("doctor", stored["a-after"])
     assert done.returncode == 2 and "not from `tbverbs doctor --json`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["rx_supp_poll=-1", 'rx-supp-poll="1"', 'dyndbg="func x +p"'], ["module-not-loaded"]),
+        (["profile=mixed", "rx_supp_polls=2", None, 3], ["unknown-options", "module-not-loaded"]),
+        *(([f"rx_supp_poll{value}"], ["refused-option"]) for value in ("=2", "=0x1", "=", "")),
+    ],
+)
+def test_options_that_the_module_ignores_or_refuses(findings, stored, options, expected):
+    stored["doctor"]["host"].update(NO_MODULE | INSTALLED | {"module_options": options})
+    assert list(findings("doctor", stored["doctor"])[1]) == expected

@@ -45,3 +45,16 @@ def test_doctor_names_a_path_that_did_not_start(findings, stored):
     stored["doctor"]["after"]["macs"] = [mac(error=95)]
     status, found = findings("doctor", stored["doctor"])
     assert (status, list(found)) == (1, ["mac-path-failed"])
+
+
+@pytest.mark.parametrize(
+    ("vendor", "e2e", "warned"),
+    [(0x1022, True, True), (0x1022, False, False), (0x8086, True, False)],
+)
+def test_two_rings_with_flow_control_matter_only_on_amd(findings, stored, vendor, e2e, warned):
+    report = stored["doctor"]
+    report["host"]["thunderbolt_net_e2e"] = e2e
+    (cable,) = report["after"]["cables"]
+    cable["vendor"] = vendor
+    report["after"]["macs"] = [mac(name=cable["name"])]
+    assert list(findings("doctor", report)[1]) == ["mac-two-e2e-rings"] * warned
