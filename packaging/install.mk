@@ -12,6 +12,8 @@ RELEASE_SOURCES := $(MODULE_SOURCES) cli docs packaging Makefile VERSION LICENSE
 	$(wildcard README.md)
 UDEV_RULES := 70-$(PACKAGE).rules
 DKMS_SOURCE := /usr/src/$(PACKAGE)-$(VERSION)
+# Without it, DKMS keeps a module of this name that has a higher version: the hellas-ai driver.
+DKMS_OVERRIDE := /usr/share/dkms/modules_to_force_install/$(PACKAGE)
 TARBALL := build/$(PACKAGE)-$(VERSION).tar.gz
 
 .PHONY: install install-driver install-tools uninstall dist deb rpm test-packages
@@ -31,6 +33,7 @@ install-driver:
 	tar -c --mode=u=rwX,go=rX $(MODULE_SOURCES) | tar -xpo -C $(DESTDIR)$(DKMS_SOURCE)
 	sed 's/.MODULE_VERSION./$(VERSION)/' packaging/dkms.conf | \
 		install -m644 /dev/stdin $(DESTDIR)$(DKMS_SOURCE)/dkms.conf
+	echo $(PACKAGE)_version-override | install -Dm644 /dev/stdin $(DESTDIR)$(DKMS_OVERRIDE)
 	sed 's|/usr/sbin|$(SBINDIR)|' packaging/$(UDEV_RULES) | \
 		install -Dm644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/udev/rules.d/$(UDEV_RULES)
 	install -D packaging/tbv-identity $(DESTDIR)$(SBINDIR)/tbv-identity
@@ -44,7 +47,7 @@ install-tools:
 uninstall:
 	$(if $(DESTDIR),rm -rf $(DESTDIR)$(DKMS_SOURCE),sh packaging/forget-module.sh)
 	$(MAKE) -C cli uninstall PREFIX=$(PREFIX)
-	rm -f $(addprefix $(DESTDIR),$(SBINDIR)/tbv-identity \
+	rm -f $(addprefix $(DESTDIR),$(SBINDIR)/tbv-identity $(DKMS_OVERRIDE) \
 		$(PREFIX)/lib/udev/rules.d/$(UDEV_RULES) $(PREFIX)/share/man/man8/tbv-identity.8)
 	$(if $(DESTDIR),,sh packaging/deactivate.sh)
 

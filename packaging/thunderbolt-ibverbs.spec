@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # `make rpm` makes the tarball and defines project_version.
 Name: thunderbolt-ibverbs
+# Above the hellas-ai driver's package of the same name.
+Epoch: 1
 Version: %{project_version}
 Release: 1%{?dist}
 Summary: RDMA over a Thunderbolt or USB4 cable
@@ -18,6 +20,8 @@ Summary: RDMA over a Thunderbolt or USB4 cable: the kernel module
 BuildArch: noarch
 Requires: dkms iproute openssl udev
 Recommends: %{name}-tools rdma-core libibverbs
+# The hellas-ai driver's provider.
+Obsoletes: usb4-rdma-provider < 1:0
 
 %description dkms
 The module's source for DKMS, and the udev rules that load the module and give
@@ -40,11 +44,13 @@ make install-driver DESTDIR=%{buildroot} PREFIX=%{_prefix} SBINDIR=%{_sbindir}
 make -C cli install DESTDIR=%{buildroot} PREFIX=%{_prefix}
 
 # rpm appends the file that -f names to the lines below it.
+%pre dkms -f packaging/unregister.sh
+
 %posttrans dkms -f packaging/activate.sh
 dkms install %{name}/%{version} || echo 'The module was not built; see `tbverbs doctor`.' >&2
 
 %preun dkms
-dkms remove %{name}/%{version} --all || true
+[ "$1" != 0 ] || dkms remove %{name}/%{version} --all || true
 
 %postun dkms -f packaging/deactivate.sh
 [ "$1" = 0 ] || exit 0
@@ -53,6 +59,7 @@ dkms remove %{name}/%{version} --all || true
 %license LICENSE
 /usr/src/%{name}-%{version}
 %{_prefix}/lib/udev/rules.d/70-%{name}.rules
+%{_datadir}/dkms/modules_to_force_install/%{name}
 %{_sbindir}/tbv-identity
 %{_mandir}/man8/tbv-identity.8*
 

@@ -7,17 +7,25 @@ from pathlib import Path
 
 import pytest
 
-from tbvlab import paths
+from tbvlab import host, paths
 
 # A throwaway overlay on a root, with no network and no sight of the host's udev.
-ENTER = """
+MOUNT = """
 lower=$1 scratch=$2 share=$3; shift 3
 cd "$scratch"
 mkdir -p changes work root
 mount -t overlay -o "lowerdir=$lower,upperdir=changes,workdir=work,userxattr" root root
+"""
+ENTER = f"""{MOUNT}
 exec bwrap --bind root / --dev /dev --proc /proc --tmpfs /run --tmpfs /tmp --bind "$share" /mnt \
     --unshare-pid --unshare-net --die-with-parent --chdir /mnt --clearenv \
     --setenv PATH /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin --setenv HOME /tmp "$@"
+"""
+# The root has no rpm, so the host's works on it. It runs each package's scripts inside.
+RPM = f"""{MOUNT}
+for folder in dev proc; do mount --rbind /$folder root/$folder; done
+mount --bind "$share" root/mnt
+exec rpm --root "$PWD/root" --dbpath /var/lib/rpm --nodeps "$@"
 """
 
 
@@ -42,9 +50,15 @@ class System:
         self.root, self.scratch, self.share = root, scratch, share
         self.changes = scratch / "changes"
 
+    def _run(self, how, *arguments, check=True):
+        enter = ["unshare", "--map-root-user", "--mount", "--net", "sh", "-ec", how, "enter"]
+        return run(*enter, self.root, self.scratch, self.share, *arguments, check=check)
+
     def sh(self, script, check=True):
-        enter = ["unshare", "--map-root-user", "--mount", "sh", "-ec", ENTER, "enter"]
-        return run(*enter, self.root, self.scratch, self.share, "sh", "-ec", script, check=check)
+        return self._run(ENTER, "sh", "-ec", script, check=check)
+
+    def rpm(self, *arguments):
+        return self._run(RPM, *arguments)
 
 
 @pytest.fixture(name="run", scope="session")
@@ -73,6 +87,14 @@ def debs(release):
     """What `make deb` builds, in the release's folder `deb`."""
     run("make", "deb", cwd=release / "source")
     return shutil.move(release / "source/build/deb", release / "deb")
+
+
+@pytest.fixture(scope="session")
+def rpms(release, debs):
+    """What `make rpm` builds. Its libraries came with `debs`, so rpm does not know of them."""
+    host.install(["rpm"])
+    run("make", "rpm", "ARGS=--nodeps", cwd=release / "source")
+    return sorted(release.glob("source/build/rpm/RPMS/*/*.rpm"))
 
 
 @pytest.fixture

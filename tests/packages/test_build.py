@@ -34,12 +34,9 @@ def test_the_debs_are_lintian_clean(debs, run):
     run("lintian", "--display-info", "--fail-on=error,warning,info", *debs.glob("*.changes"))
 
 
-def test_the_rpm_spec_builds_both_packages(release, debs, run):
-    # The libraries came as Debian packages with `debs`, so rpm does not know of them.
-    host.install(["rpm"])
-    run("make", "rpm", "ARGS=--nodeps", cwd=release / "source")
+def test_the_rpm_spec_builds_both_packages(rpms, run):
     for name, wanted in (("dkms", DRIVER_FILES), ("tools", TOOLS_FILES)):
-        (package,) = release.glob(f"source/build/rpm/RPMS/*/thunderbolt-ibverbs-{name}-[0-9]*")
+        (package,) = (path for path in rpms if path.match(f"thunderbolt-ibverbs-{name}-[0-9]*"))
         listing = run("rpm", "--query", "--list", "--package", package).stdout
         assert [file for file in wanted if file not in listing] == []
 
