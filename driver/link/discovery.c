@@ -171,6 +171,9 @@ static int bus_changed(struct notifier_block *notifier, unsigned long action, vo
 {
 	struct tbv_plug *plug;
 
+	/* Each cable has a claim on its controller's rings, whatever its far host runs. */
+	if (action == BUS_NOTIFY_ADD_DEVICE)
+		tbv_manager_wake();
 	if (action != BUS_NOTIFY_REMOVED_DEVICE)
 		return NOTIFY_DONE;
 	guard(mutex)(&tbv_link_mutex);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "credits.h"
-#include "driver/link/peers.h"
+#include "driver/link/rings.h"
 #include "pump.h"
 #include "rings.h"
 
@@ -16,14 +16,14 @@ static int alloc_rings(struct tbv_lane *lane)
 	lane->tx = tb_ring_alloc_tx(nhi, -1, TX_RING_SIZE,
 				    tbv_credits_on_tx(lane->mac) ? flags : RING_FLAG_FRAME);
 	if (!lane->tx)
-		return -EBUSY;
+		return tbv_rings_refusal(nhi);
 	lane->rx = tb_ring_alloc_rx(nhi, -1, RX_RING_SIZE, flags, lane->tx->hop, BIT(TBV_MAC_START),
 				    BIT(TBV_MAC_END_FRAME) | BIT(TBV_MAC_END_MESSAGE), NULL, NULL);
 	if (lane->rx)
 		return 0;
 	tb_ring_free(lane->tx);
 	lane->tx = NULL;
-	return -EBUSY;
+	return tbv_rings_refusal(nhi);
 }
 
 static int add_pool(struct tbv_pool *pool, struct tb_ring *ring, unsigned int count,

@@ -117,6 +117,8 @@ def test_stock_ping_pong(lab):
     assert added["tx_frames"] == added["rx_data_frames"] == added["verbs_rx_messages"] == 200
     assert added["verbs_tx_bytes"] == added["verbs_rx_bytes"] == 200 * 4096
     assert flow_control(lab) == (True, 2)
+    parent = lab.on("a", "realpath", "-e", "/sys/class/infiniband/tbvmac0/device").stdout
+    assert parent == f"/sys/devices/{MODULE}\n"
     log = lab.on("a", "dmesg").stdout
     assert "mac_tx_credits=1 for this controller" in log and "Strix Halo" not in log
     assert "has run only against a stand-in" in log
