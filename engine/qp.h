@@ -32,6 +32,7 @@ enum tbv_qp_event {
 	TBV_EVENT_REQUEST_ERROR,
 	/* In the error state with no copy running. Flush the receive queue now. */
 	TBV_EVENT_FLUSHED,
+	TBV_EVENT_FLUSH_MORE, /* a Mac's QP has more sends to flush than one call may */
 };
 
 /* The environment may change these under the lock, as the verbs allow. */

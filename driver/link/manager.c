@@ -89,6 +89,8 @@ static void end_links(void)
 		if (!peer->loopback && peer->state != TBV_PEER_DOWN)
 			tbv_peer_end_link(peer);
 		spin_unlock_irq(tbv_link_lock(peer));
+		/* If it has many QPs, its timer fails the rest. */
+		tbv_link_kick(peer);
 	}
 	tbv_for_each_plug(plug) {
 		scoped_guard(tbv_plug, plug)

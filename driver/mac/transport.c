@@ -74,6 +74,11 @@ static void mac_fail(struct tbv_verbs_qp *qp)
 	tbv_mac_fail(&qp->lane->engine);
 }
 
+static bool mac_flush_more(struct tbv_verbs_qp *qp)
+{
+	return tbv_mac_flush_more(&qp->lane->engine);
+}
+
 static bool mac_reset(struct tbv_verbs_qp *qp)
 {
 	tbv_mac_reset(&qp->lane->engine);
@@ -103,6 +108,7 @@ const struct tbv_transport tbv_mac_transport = {
 	.connect = mac_connect,
 	.move = mac_move,
 	.fail = mac_fail,
+	.flush_more = mac_flush_more,
 	.reset = mac_reset,
 	.next_slot = tbv_send_next_slot,
 	.carries = mac_carries,

@@ -98,6 +98,11 @@ static void connected_fail(struct tbv_verbs_qp *qp)
 	tbv_qp_fail(&qp->engine);
 }
 
+static bool connected_flush_more(struct tbv_verbs_qp *qp)
+{
+	return tbv_qp_flush_more(&qp->engine);
+}
+
 static bool connected_reset(struct tbv_verbs_qp *qp)
 {
 	return tbv_qp_reset(&qp->engine);
@@ -121,6 +126,7 @@ const struct tbv_transport tbv_connected_transport = {
 	.connect = connected_connect,
 	.move = connected_move,
 	.fail = connected_fail,
+	.flush_more = connected_flush_more,
 	.reset = connected_reset,
 	.next_slot = tbv_send_next_slot,
 	.post = connected_post,

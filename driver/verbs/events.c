@@ -2,7 +2,11 @@
 /* The asynchronous events of QPs. */
 #include "engine/env.h"
 #include "events.h"
+#include "flush.h"
 #include "qp.h"
+
+/* Beside the bits of the events in a QP: its work item has a flush to finish. */
+#define FLUSH_MORE (BITS_PER_LONG - 1)
 
 struct workqueue_struct *tbv_events_queue;
 
@@ -41,6 +45,8 @@ static void deliver_events(struct work_struct *work)
 
 	/* By number, an error comes before the last receive that it causes. */
 	events = xchg(&qp->events, 0);
+	if (__test_and_clear_bit(FLUSH_MORE, &events))
+		tbv_flush_finish(qp);
 	for_each_set_bit(type, &events, BITS_PER_LONG) {
 		event.event = type;
 		if (qp->ib.event_handler)
@@ -71,6 +77,10 @@ void tbv_env_qp_event(struct tbv_qp *engine, enum tbv_qp_event event)
 		break;
 	case TBV_EVENT_FLUSHED:
 		tbv_recv_start_flushing(qp);
+		break;
+	case TBV_EVENT_FLUSH_MORE:
+		set_bit(FLUSH_MORE, &qp->events);
+		queue_work(tbv_events_queue, &qp->event_work);
 		break;
 	}
 }

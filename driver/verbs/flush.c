@@ -15,7 +15,7 @@ static bool flush_engine(struct tbv_verbs_qp *qp)
 	if (qp->datagram)
 		more = qp->engine.state == TBV_QP_ERROR && sends->head != sends->tail;
 	else
-		more = tbv_qp_flush_more(&qp->engine);
+		more = qp->transport->flush_more(qp);
 	tbv_verbs_qp_unlock(qp, &hold);
 	return more;
 }

@@ -33,6 +33,8 @@ struct tbv_transport {
 	/* To RTS or SQD. */
 	void (*move)(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to);
 	void (*fail)(struct tbv_verbs_qp *qp);
+	/* Not for datagrams. Goes on with a long flush, and is true if there is more. */
+	bool (*flush_more)(struct tbv_verbs_qp *qp);
 	/* False: drop the locks and call again. */
 	bool (*reset)(struct tbv_verbs_qp *qp);
 

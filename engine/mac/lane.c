@@ -59,6 +59,7 @@ void tbv_mac_reset(struct tbv_mac_lane *lane)
 	lane->stale |= qp->state != TBV_QP_RESET;
 	qp->state = TBV_QP_RESET;
 	qp->requester.head = qp->requester.tail;
+	qp->requester.finished = qp->requester.tail;
 	qp->requester.framed = 0;
 	qp->arrival.claimed = false;
 }

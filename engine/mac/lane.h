@@ -48,6 +48,9 @@ void tbv_mac_stopped(struct tbv_mac_lane *lane);
 /* Queues the slot from tbv_qp_next_send(). It has at most one SGE, and at least one byte. */
 void tbv_mac_post_send(struct tbv_mac_lane *lane);
 
+/* Flushes the next piece after TBV_EVENT_FLUSH_MORE. True if there is another. */
+bool tbv_mac_flush_more(struct tbv_mac_lane *lane);
+
 /* Fills the next frame for the ring, if one may go now. */
 bool tbv_mac_transmit(struct tbv_mac_lane *lane, struct tbv_mac_frame *frame);
 

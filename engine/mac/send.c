@@ -6,17 +6,27 @@
 #include "engine/message.h"
 #include "lane.h"
 
-static struct tbv_send *oldest_send(const struct tbv_qp *qp)
+/* Completions in one hold of the lock, which turns interrupts off. */
+#define SENDS_AT_ONCE 256
+
+static const struct tbv_send *oldest_send(const struct tbv_qp *qp)
 {
 	const struct tbv_requester *requester = &qp->requester;
 
 	return requester->head == requester->tail ? NULL : tbv_send_at(requester, requester->head);
 }
 
+/* The requests from head to finished are waiting to be flushed. */
+static bool flushing(const struct tbv_qp *qp)
+{
+	return qp->requester.head != qp->requester.finished;
+}
+
 static void complete_send(struct tbv_mac_lane *lane, enum tbv_status status)
 {
 	const struct tbv_send *send = oldest_send(lane->qp);
 
+	lane->qp->requester.finished += !flushing(lane->qp);
 	lane->qp->requester.head++;
 	lane->qp->requester.framed = 0;
 	if (status != TBV_SUCCESS && !(send->flags & TBV_SEND_SKIPPED))
@@ -24,10 +34,21 @@ static void complete_send(struct tbv_mac_lane *lane, enum tbv_status status)
 	tbv_env_complete_send(lane->qp, send, status);
 }
 
+bool tbv_mac_flush_more(struct tbv_mac_lane *lane)
+{
+	for (unsigned int i = 0; i < SENDS_AT_ONCE && flushing(lane->qp); i++)
+		complete_send(lane, TBV_WR_FLUSH_ERR);
+	return flushing(lane->qp);
+}
+
 void tbv_mac_flush_sends(struct tbv_mac_lane *lane)
 {
-	while (oldest_send(lane->qp))
-		complete_send(lane, TBV_WR_FLUSH_ERR);
+	struct tbv_qp *qp = lane->qp;
+	bool under_way = flushing(qp);
+
+	qp->requester.finished = qp->requester.tail;
+	if (!under_way && tbv_mac_flush_more(lane))
+		tbv_env_qp_event(qp, TBV_EVENT_FLUSH_MORE);
 }
 
 void tbv_mac_post_send(struct tbv_mac_lane *lane)
@@ -84,10 +105,13 @@ bool tbv_mac_transmit(struct tbv_mac_lane *lane, struct tbv_mac_frame *frame)
 	enum tbv_status status;
 	u32 left;
 
-	if (!qp || qp->state != TBV_QP_RTS)
+	if (!qp || qp->state != TBV_QP_RTS || flushing(qp))
 		return false;
-	while ((send = oldest_send(qp)) && send->flags & TBV_SEND_SKIPPED)
+	for (unsigned int i = 0; (send = oldest_send(qp)) && send->flags & TBV_SEND_SKIPPED; i++) {
+		if (i == SENDS_AT_ONCE)
+			return false;
 		complete_send(lane, TBV_SUCCESS);
+	}
 	if (!send || lane->in_ring >= (qp->requester.framed ? TBV_MAC_TX_DEPTH : 1))
 		return false;
 	left = send->message.length - qp->requester.framed;

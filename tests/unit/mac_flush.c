@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A Mac's QP flushes a full send queue in pieces, in order, with nothing sent meanwhile. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "engine/env.h"
+#include "engine/mac/lane.h"
+
+#define SENDS 32768
+#define MOST_AT_ONCE 256
+
+static struct tbv_send slots[SENDS];
+static unsigned int completed, asked;
+
+void tbv_env_complete_send(struct tbv_qp *qp, const struct tbv_send *send, enum tbv_status status)
+{
+	assert(send->id == completed && status == TBV_WR_FLUSH_ERR);
+	completed++;
+}
+
+void tbv_env_qp_event(struct tbv_qp *qp, enum tbv_qp_event event)
+{
+	asked += event == TBV_EVENT_FLUSH_MORE;
+}
+
+/* Nothing is sent, so no memory is touched. */
+bool tbv_env_resolve(struct tbv_qp *qp, const struct tbv_sge *range, unsigned int access,
+		     struct tbv_span *span)
+{
+	abort();
+}
+
+void tbv_env_read(const struct tbv_span *span, void *to, u32 length)
+{
+	abort();
+}
+
+void tbv_env_release(struct tbv_region *region)
+{
+	abort();
+}
+
+void tbv_mac_complete_recv(struct tbv_mac_lane *lane, enum tbv_status status)
+{
+	abort();
+}
+
+int main(void)
+{
+	struct tbv_qp qp = {
+		.state = TBV_QP_RTS,
+		.requester.slots = (u8 *)slots,
+		.requester.slot_size = sizeof(*slots),
+		.requester.slot_mask = SENDS - 1,
+	};
+	struct tbv_mac_lane lane = { .qp = &qp };
+	unsigned int before;
+	bool more;
+
+	for (unsigned int i = 0; i < SENDS; i++) {
+		if (i == SENDS - 100) {
+			qp.state = TBV_QP_SQE;
+			tbv_mac_flush_sends(&lane);
+		}
+		slots[i].id = i;
+		tbv_mac_post_send(&lane);
+	}
+	assert(completed == MOST_AT_ONCE && asked == 1);
+
+	tbv_mac_start(&lane);
+	do {
+		assert(!tbv_mac_transmit(&lane, &(struct tbv_mac_frame){}));
+		before = completed;
+		more = tbv_mac_flush_more(&lane);
+		assert(completed - before <= MOST_AT_ONCE);
+	} while (more);
+	assert(completed == SENDS);
+	return 0;
+}
