@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queueing, cutting and reassembling datagrams, and answering echoes. */
+#include <linux/minmax.h>
+#include <linux/time64.h>
+
 #include "message.h"
 
-static void count_drop(struct tbv_peer *peer, u8 kind, bool received)
+/* A peer has stalled once it has acknowledged nothing for this part of its timeout. */
+#define STALLS_PER_TIMEOUT 10
+
+void tbv_datagram_count_drop(struct tbv_peer *peer, u8 kind, bool received)
 {
 	struct tbv_peer_counters *counters = &peer->counters;
 
@@ -56,6 +62,18 @@ static u32 longest(u8 kind)
 	return kind == TBV_DATAGRAM_UD ? sizeof(struct tbv_wire_ud) + TBV_UD_MTU : TBV_MAX_DATAGRAM;
 }
 
+static u32 cost(const struct tbv_datagram *datagram)
+{
+	return datagram->length + TBV_DATAGRAM_COST;
+}
+
+static bool fits(const struct tbv_datagram_channel *channel, const struct tbv_datagram *datagram)
+{
+	if (datagram->urgent)
+		return channel->urgent_count < TBV_URGENT_DATAGRAMS;
+	return datagram->awaited || channel->queued + cost(datagram) <= TBV_DATAGRAM_QUEUE_BYTES;
+}
+
 bool tbv_datagram_send(struct tbv_peer *peer, struct tbv_datagram *datagram)
 {
 	struct tbv_datagram_channel *channel = &peer->datagrams[datagram->kind];
@@ -63,13 +81,18 @@ bool tbv_datagram_send(struct tbv_peer *peer, struct tbv_datagram *datagram)
 	datagram->copies = 0;
 	datagram->released = false;
 	if (peer->state != TBV_PEER_UP || datagram->length > longest(datagram->kind) ||
-	    channel->queued + datagram->length + TBV_DATAGRAM_COST > TBV_DATAGRAM_QUEUE_BYTES) {
-		count_drop(peer, datagram->kind, false);
+	    !fits(channel, datagram)) {
+		tbv_datagram_count_drop(peer, datagram->kind, false);
 		release(datagram);
 		return false;
 	}
-	channel->queued += datagram->length + TBV_DATAGRAM_COST;
-	list_add_tail(&datagram->node, &channel->queue);
+	if (datagram->urgent) {
+		channel->urgent_count++;
+		list_add_tail(&datagram->node, &channel->urgent);
+	} else {
+		channel->queued += cost(datagram);
+		list_add_tail(&datagram->node, &channel->queue);
+	}
 	tbv_schedule(peer, &channel->source);
 	return true;
 }
@@ -77,16 +100,66 @@ bool tbv_datagram_send(struct tbv_peer *peer, struct tbv_datagram *datagram)
 static void dequeue(struct tbv_datagram_channel *channel, struct tbv_datagram *datagram)
 {
 	list_del(&datagram->node);
-	channel->queued -= datagram->length + TBV_DATAGRAM_COST;
-	channel->framed = 0;
+	if (datagram->urgent)
+		channel->urgent_count--;
+	else
+		channel->queued -= cost(datagram);
+	if (datagram == channel->leaving) {
+		channel->leaving = NULL;
+		channel->framed = 0;
+	}
 	release(datagram);
+}
+
+bool tbv_datagrams_stalled(struct tbv_peer *peer, enum tbv_datagram_kind kind, u64 now)
+{
+	struct tbv_datagram_channel *channel = &peer->datagrams[kind];
+	const struct tbv_sender *sender = &peer->sender;
+
+	if (sender->acked != channel->acked ||
+	    (sender->acked == sender->next && !channel->queued)) {
+		channel->acked = sender->acked;
+		channel->acked_since = now;
+	}
+	return !peer->first_rail_up ||
+	       tbv_elapsed(now, channel->acked_since) >=
+		       (u64)peer->host->peer_timeout_ms * (NSEC_PER_MSEC / STALLS_PER_TIMEOUT);
+}
+
+u32 tbv_datagram_room(struct tbv_peer *peer, enum tbv_datagram_kind kind, u64 now)
+{
+	u32 used = tbv_datagrams_stalled(peer, kind, now) ? 0 : peer->datagrams[kind].queued;
+
+	return TBV_DATAGRAM_PACED_BYTES - min_t(u32, used, TBV_DATAGRAM_PACED_BYTES);
+}
+
+void tbv_datagram_abandon(struct tbv_peer *peer, struct tbv_datagram *datagram)
+{
+	struct tbv_datagram_channel *channel = &peer->datagrams[datagram->kind];
+
+	datagram->awaited = false;
+	if (datagram->released || datagram == channel->leaving ||
+	    channel->queued <= TBV_DATAGRAM_QUEUE_BYTES)
+		return;
+	tbv_datagram_count_drop(peer, datagram->kind, false);
+	dequeue(channel, datagram);
+}
+
+/* The peer puts together one datagram of a kind at a time, so none may cut into another. */
+static struct tbv_datagram *next_to_leave(struct tbv_datagram_channel *channel)
+{
+	if (channel->leaving)
+		return channel->leaving;
+	if (channel->urgent_count)
+		return list_first_entry(&channel->urgent, struct tbv_datagram, node);
+	return list_first_entry_or_null(&channel->queue, struct tbv_datagram, node);
 }
 
 enum tbv_turn tbv_datagram_fill(const struct tbv_step *step, struct tbv_datagram_channel *channel)
 {
-	while (!list_empty(&channel->queue)) {
-		struct tbv_datagram *datagram =
-			list_first_entry(&channel->queue, struct tbv_datagram, node);
+	struct tbv_datagram *datagram;
+
+	while ((datagram = next_to_leave(channel))) {
 		struct tbv_record record = {
 			.type = TBV_RECORD_DATAGRAM,
 			.flags = channel->framed ? 0 : TBV_RECORD_FIRST,
@@ -99,6 +172,7 @@ enum tbv_turn tbv_datagram_fill(const struct tbv_step *step, struct tbv_datagram
 		tbv_transfer_datagram(step, &record, datagram, channel->framed);
 		tbv_record_commit(step, &record);
 		count_sent(&step->peer->counters, &record);
+		channel->leaving = datagram;
 		channel->framed += record.length;
 		if (record.flags & TBV_RECORD_LAST)
 			dequeue(channel, datagram);
@@ -110,7 +184,7 @@ static void drop_arriving(struct tbv_peer *peer, struct tbv_datagram_channel *ch
 {
 	if (!channel->arriving)
 		return;
-	count_drop(peer, channel->arriving->kind, true);
+	tbv_datagram_count_drop(peer, channel->arriving->kind, true);
 	release(channel->arriving);
 	channel->arriving = NULL;
 }
@@ -127,7 +201,7 @@ static void begin_arriving(struct tbv_peer *peer, u8 kind, u32 length)
 	}
 	datagram = tbv_env_datagram_alloc(peer, kind, length);
 	if (!datagram) {
-		count_drop(peer, kind, true);
+		tbv_datagram_count_drop(peer, kind, true);
 		return;
 	}
 	*datagram = (struct tbv_datagram){ .length = length, .kind = kind };
@@ -179,6 +253,7 @@ void tbv_datagrams_init(struct tbv_peer *peer)
 	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
 		tbv_source_init(&peer->datagrams[kind].source, TBV_SOURCE_DATAGRAMS);
 		INIT_LIST_HEAD(&peer->datagrams[kind].queue);
+		INIT_LIST_HEAD(&peer->datagrams[kind].urgent);
 	}
 }
 
@@ -186,10 +261,10 @@ void tbv_datagrams_reset(struct tbv_peer *peer)
 {
 	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
 		struct tbv_datagram_channel *channel = &peer->datagrams[kind];
-		struct tbv_datagram *datagram, *next;
+		struct tbv_datagram *datagram;
 
-		list_for_each_entry_safe(datagram, next, &channel->queue, node) {
-			count_drop(peer, kind, false);
+		while ((datagram = next_to_leave(channel))) {
+			tbv_datagram_count_drop(peer, kind, false);
 			dequeue(channel, datagram);
 		}
 		list_del_init(&channel->source.node);

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* IP, UD and echo: messages that belong to no connection and never wait for a peer. */
+/*
+ * IP, UD and echo: messages that belong to no connection.
+ *
+ * A full queue drops a datagram, unless its sender awaits it. Such a sender paces itself by
+ * tbv_datagram_room(), for as long as the peer takes frames. So a dead peer holds up nobody.
+ */
 #ifndef TBV_DATAGRAM_H
 #define TBV_DATAGRAM_H
 
@@ -8,6 +13,8 @@
 
 #define TBV_DATAGRAM_QUEUE_BYTES (4 * 1024 * 1024) /* for each peer and kind */
 #define TBV_DATAGRAM_COST 512 /* charged to the queue beside the payload */
+#define TBV_DATAGRAM_PACED_BYTES (512 * 1024) /* what the senders that wait share of it */
+#define TBV_URGENT_DATAGRAMS (2 * TBV_MAX_QPS) /* queued beside all that */
 
 struct tbv_peer;
 
@@ -17,19 +24,40 @@ struct tbv_datagram {
 	u32 length;
 	u16 copies; /* unfinished copies into or out of it */
 	u8 kind;
-	bool released; /* free it when those copies end */
+	bool released : 1; /* free it when those copies end */
+	bool awaited : 1; /* its sender holds it too, and waits for it to be freed */
+	bool urgent : 1; /* it goes before the others of its kind */
 };
 
 struct tbv_datagram_channel {
 	struct tbv_source source;
 	struct list_head queue;
 	u32 queued; /* bytes and costs */
-	u32 framed; /* bytes of the first in the queue */
+	struct list_head urgent;
+	u32 urgent_count;
+	struct tbv_datagram *leaving; /* the first of either list, once part of it is in a frame */
+	u32 framed; /* bytes of it */
+	u32 acked; /* the stream's, when a sender last looked */
+	u64 acked_since;
 	struct tbv_datagram *arriving;
 	u32 arrived; /* bytes of it */
 };
 
-/* Takes a datagram whose kind and length are set. False: dropped, counted and freed. */
+/* Takes a datagram whose kind, length and wishes are set. False: dropped, counted and freed. */
 bool tbv_datagram_send(struct tbv_peer *peer, struct tbv_datagram *datagram);
+
+/* Whether the peer has stopped taking frames, so that nobody should wait for this kind to leave. */
+bool tbv_datagrams_stalled(struct tbv_peer *peer, enum tbv_datagram_kind kind, u64 now);
+
+/*
+ * A sender may add an awaited datagram if those that it has queued cost no more than this. Busy
+ * senders thus get equal shares, and one with nothing queued always gets its turn.
+ */
+u32 tbv_datagram_room(struct tbv_peer *peer, enum tbv_datagram_kind kind, u64 now);
+
+/* The sender stops waiting. The datagram still leaves, unless the queue is over its limit. */
+void tbv_datagram_abandon(struct tbv_peer *peer, struct tbv_datagram *datagram);
+
+void tbv_datagram_count_drop(struct tbv_peer *peer, u8 kind, bool received);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "driver/link/link.h"
 #include "driver/verbs/device.h"
+#include "driver/verbs/gids.h"
 #include "echo.h"
 #include "engine/env.h"
 #include "net.h"
@@ -12,9 +13,12 @@
 /* Enough of a large packet for its headers, so that the stack need not pull them. */
 #define HEAD_BYTES 192
 
-struct sk_buff *tbv_skb_alloc(u32 length, gfp_t gfp)
+static_assert(TBV_UD_MTU <= PAGE_SIZE);
+
+/* One that is too long for a page keeps only so many bytes in its head. */
+static struct sk_buff *alloc_in_pages(u32 length, u32 long_head, gfp_t gfp)
 {
-	u32 head = length <= SKB_MAX_ORDER(NET_SKB_PAD, 0) ? length : HEAD_BYTES;
+	u32 head = length <= SKB_MAX_ORDER(NET_SKB_PAD, 0) ? length : long_head;
 	struct sk_buff *skb;
 	int err;
 
@@ -29,17 +33,23 @@ struct sk_buff *tbv_skb_alloc(u32 length, gfp_t gfp)
 	return skb;
 }
 
-static struct sk_buff *alloc_ud(u32 length, gfp_t gfp)
+struct sk_buff *tbv_skb_alloc(u32 length, gfp_t gfp)
 {
-	struct sk_buff *skb;
+	return alloc_in_pages(length, HEAD_BYTES, gfp);
+}
 
+struct sk_buff *tbv_skb_alloc_ud(u32 length, gfp_t gfp)
+{
 	if (length > sizeof(struct tbv_wire_ud) + TBV_UD_MTU)
 		return NULL;
+	return alloc_in_pages(length, sizeof(struct tbv_wire_ud), gfp);
+}
 
-	skb = alloc_skb(length, gfp);
-	if (skb)
-		skb_put(skb, length);
-	return skb;
+void *tbv_skb_ud_payload(const struct sk_buff *skb)
+{
+	if (skb_is_nonlinear(skb))
+		return skb_frag_address(&skb_shinfo(skb)->frags[0]);
+	return skb->data + sizeof(struct tbv_wire_ud);
 }
 
 struct tbv_datagram *tbv_env_datagram_alloc(struct tbv_peer *peer, enum tbv_datagram_kind kind,
@@ -48,13 +58,20 @@ struct tbv_datagram *tbv_env_datagram_alloc(struct tbv_peer *peer, enum tbv_data
 	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
 	struct sk_buff *skb;
 
-	skb = kind == TBV_DATAGRAM_UD ? alloc_ud(length, gfp) : tbv_skb_alloc(length, gfp);
+	skb = kind == TBV_DATAGRAM_UD ? tbv_skb_alloc_ud(length, gfp) : tbv_skb_alloc(length, gfp);
 	return skb ? tbv_skb_datagram(skb) : NULL;
 }
 
 void tbv_env_datagram_free(struct tbv_datagram *datagram)
 {
-	dev_consume_skb_any(tbv_datagram_skb(datagram));
+	struct sk_buff *skb = tbv_datagram_skb(datagram);
+
+	if (datagram->awaited) {
+		datagram->awaited = false;
+		queue_work(system_bh_wq, tbv_skb_cb(skb)->departure);
+	}
+	/* Never at once: on PREEMPT_RT that would run a destructor under the peer's lock. */
+	dev_consume_skb_irq(skb);
 }
 
 void tbv_env_datagram_read(struct tbv_datagram *datagram, u32 offset, void *to, u32 length)
@@ -69,21 +86,30 @@ void tbv_env_datagram_write(struct tbv_datagram *datagram, u32 offset, const voi
 	WARN_ON_ONCE(skb_store_bits(tbv_datagram_skb(datagram), offset, from, length));
 }
 
+bool tbv_skb_queue(struct tbv_peer *peer, struct sk_buff *skb)
+{
+	guard(spinlock_irqsave)(tbv_link_lock(peer));
+	return tbv_datagram_send(peer, tbv_skb_datagram(skb));
+}
+
 bool tbv_skb_send(struct tbv_peer *peer, enum tbv_datagram_kind kind, struct sk_buff *skb)
 {
-	struct tbv_datagram *datagram = tbv_skb_datagram(skb);
-	unsigned long flags;
-	bool queued;
+	*tbv_skb_datagram(skb) = (struct tbv_datagram){ .kind = kind, .length = skb->len };
+	if (!tbv_skb_queue(peer, skb))
+		return false;
+	tbv_link_kick(peer);
+	return true;
+}
 
-	*datagram = (struct tbv_datagram){ .kind = kind, .length = skb->len };
+bool tbv_peer_is_neighbour(const struct tbv_peer *peer)
+{
+	return !peer->loopback && READ_ONCE(peer->state) == TBV_PEER_UP;
+}
 
-	spin_lock_irqsave(tbv_link_lock(peer), flags);
-	queued = tbv_datagram_send(peer, datagram);
-	spin_unlock_irqrestore(tbv_link_lock(peer), flags);
-
-	if (queued)
-		tbv_link_kick(peer);
-	return queued;
+static void count_unsent(struct tbv_peer *peer, enum tbv_datagram_kind kind)
+{
+	guard(spinlock_irqsave)(tbv_link_lock(peer));
+	tbv_datagram_count_drop(peer, kind, false);
 }
 
 static bool send_to_all(enum tbv_datagram_kind kind, struct sk_buff *skb)
@@ -94,12 +120,14 @@ static bool send_to_all(enum tbv_datagram_kind kind, struct sk_buff *skb)
 	tbv_for_each_peer(peer) {
 		struct sk_buff *clone;
 
-		if (peer->loopback || READ_ONCE(peer->state) != TBV_PEER_UP)
+		if (!tbv_peer_is_neighbour(peer))
 			continue;
 
 		/* A clone is charged to no socket, so a slow peer holds up no other. */
 		clone = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
-		if (clone && tbv_skb_send(peer, kind, clone))
+		if (!clone)
+			count_unsent(peer, kind);
+		else if (tbv_skb_send(peer, kind, clone))
 			queued = true;
 	}
 	dev_consume_skb_any(skb);
@@ -125,6 +153,8 @@ void tbv_net_receive(struct tbv_peer *peer, struct napi_struct *napi, struct lis
 {
 	struct tbv_datagram *datagram, *next;
 
+	/* First, so that the peer knows them by the time that its ARP request is answered. */
+	tbv_gids_announce(peer);
 	list_for_each_entry_safe(datagram, next, datagrams, node) {
 		struct sk_buff *skb = tbv_datagram_skb(datagram);
 		enum tbv_datagram_kind kind = datagram->kind;
@@ -138,7 +168,8 @@ void tbv_net_receive(struct tbv_peer *peer, struct napi_struct *napi, struct lis
 			tbv_verbs_receive_ud(peer, skb);
 			break;
 		case TBV_DATAGRAM_ECHO_REPLY:
-			tbv_echo_receive(peer, skb);
+			if (!tbv_gids_receive(peer, skb))
+				tbv_echo_receive(peer, skb);
 			break;
 		default:
 			kfree_skb(skb);

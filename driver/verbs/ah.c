@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Address handles. A program's send names one by its number. */
+/*
+ * Address handles. A program's send names one by its number. Before rdma-core 38 it holds a copy of
+ * the handle's route instead, which is not trusted: it serves only to find the handle.
+ */
 #include <linux/etherdevice.h>
+#include <linux/rbtree.h>
 #include <linux/xarray.h>
 #include <rdma/ib_addr.h>
 
@@ -8,16 +12,32 @@
 #include "abi.h"
 #include "ah.h"
 #include "caps.h"
+#include "gids.h"
 #include "ops.h"
+#include "qp.h"
+#include "reach.h"
+#include "request.h"
+
+/* Compared as bytes. It lacks the hop limit, which the core changes. */
+struct tbv_ah_key {
+	const struct ib_pd *pd;
+	union ib_gid destination;
+	u32 flow_label;
+	u8 source_index;
+	u8 traffic_class;
+} __packed;
 
 struct tbv_ah {
 	struct ib_ah ib;
 	struct tbv_address address;
 	u32 number; /* 0 for the kernel's */
+	struct rb_node node; /* empty if its program knows the number */
+	struct tbv_ah_key key;
 };
 
 static DEFINE_XARRAY_FLAGS(user_ahs, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ | XA_FLAGS_ACCOUNT);
 static u32 next_number;
+static struct rb_root ahs_by_key; /* under the lock of user_ahs */
 
 static struct tbv_ah *to_ah(struct ib_ah *ibah)
 {
@@ -42,7 +62,36 @@ void tbv_address_init(struct tbv_address *address, const struct rdma_ah_attr *at
 		memcpy(address->mac, attr->roce.dmac, ETH_ALEN);
 }
 
-bool tbv_ah_read(struct ib_ah *ibah, const struct ib_pd *pd, struct tbv_address *address)
+static struct tbv_ah_key key_of(const struct ib_pd *pd, const struct ib_global_route *route)
+{
+	return (struct tbv_ah_key){
+		.pd = pd,
+		.destination = route->dgid,
+		.flow_label = route->flow_label,
+		.source_index = route->sgid_index,
+		.traffic_class = route->traffic_class,
+	};
+}
+
+static int compare_key(const void *key, const struct rb_node *node)
+{
+	return memcmp(key, &rb_entry(node, struct tbv_ah, node)->key, sizeof(struct tbv_ah_key));
+}
+
+static bool key_less(struct rb_node *node, const struct rb_node *other)
+{
+	return compare_key(&rb_entry(node, struct tbv_ah, node)->key, other) < 0;
+}
+
+static struct ib_ah *find_by_route(const struct ib_pd *pd, const struct ib_global_route *route)
+{
+	struct tbv_ah_key key = key_of(pd, route);
+	struct rb_node *node = rb_find(&key, &ahs_by_key, compare_key);
+
+	return node ? &rb_entry(node, struct tbv_ah, node)->ib : NULL;
+}
+
+static bool read_address(struct ib_ah *ibah, const struct ib_pd *pd, struct tbv_address *address)
 {
 	if (!ibah || ibah->pd != pd)
 		return false;
@@ -50,13 +99,23 @@ bool tbv_ah_read(struct ib_ah *ibah, const struct ib_pd *pd, struct tbv_address 
 	return true;
 }
 
-bool tbv_ah_find(u32 number, const struct ib_pd *pd, struct tbv_address *address)
+bool tbv_ah_find(const struct tbv_verbs_qp *qp, const struct tbv_request *request,
+		 struct tbv_address *address)
 {
+	const struct ib_pd *pd = qp->ib.pd;
 	unsigned long flags;
+	struct ib_ah *ibah;
 	bool found;
 
+	if (!qp->user)
+		return read_address(request->ud.ah, pd, address);
+
 	xa_lock_irqsave(&user_ahs, flags);
-	found = tbv_ah_read(xa_load(&user_ahs, number), pd, address);
+	if (request->ud.ah_number)
+		ibah = xa_load(&user_ahs, request->ud.ah_number);
+	else
+		ibah = find_by_route(pd, &request->ud.route);
+	found = read_address(ibah, pd, address);
 	xa_unlock_irqrestore(&user_ahs, flags);
 	return found;
 }
@@ -64,8 +123,20 @@ bool tbv_ah_find(u32 number, const struct ib_pd *pd, struct tbv_address *address
 /* The kernel's have no limit, so that no program can starve the connection manager of them. */
 static int tbv_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
 {
-	tbv_address_init(&to_ah(ibah)->address, attr->ah_attr);
-	return 0;
+	bool may_sleep = attr->flags & RDMA_CREATE_AH_SLEEPABLE;
+	struct tbv_ah *ah = to_ah(ibah);
+
+	RB_CLEAR_NODE(&ah->node);
+	tbv_address_init(&ah->address, attr->ah_attr);
+	return tbv_address_reachable(&ah->address, ibah->sgid_attr, may_sleep) ? 0 : -EHOSTUNREACH;
+}
+
+static void add_by_route(struct tbv_ah *ah, const struct ib_global_route *route)
+{
+	ah->key = key_of(ah->ib.pd, route);
+	xa_lock_irq(&user_ahs);
+	rb_add(&ah->node, &ahs_by_key, key_less);
+	xa_unlock_irq(&user_ahs);
 }
 
 static int tbv_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr,
@@ -74,15 +145,19 @@ static int tbv_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr
 	struct tbv_ah *ah = to_ah(ibah);
 	int err;
 
-	tbv_address_init(&ah->address, attr->ah_attr);
+	err = tbv_create_ah(ibah, attr, udata);
 	/* ib_umad makes a program's handles for a QP of the kernel. */
-	if (!udata)
-		return 0;
+	if (err || !udata)
+		return err;
 
 	err = xa_alloc_cyclic_irq(&user_ahs, &ah->number, ibah, XA_LIMIT(1, TBV_MAX_AHS),
 				  &next_number, GFP_KERNEL);
 	if (err < 0)
 		return -ENOMEM;
+	if (!udata->outlen) {
+		add_by_route(ah, rdma_ah_read_grh(attr->ah_attr));
+		return 0;
+	}
 	err = tbv_abi_answer_ah(udata, ah->number);
 	if (err)
 		xa_erase_irq(&user_ahs, ah->number);
@@ -102,14 +177,23 @@ static int tbv_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 static int tbv_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
-	if (to_ah(ibah)->number)
-		xa_erase_irq(&user_ahs, to_ah(ibah)->number);
+	struct tbv_ah *ah = to_ah(ibah);
+
+	if (!ah->number)
+		return 0;
+	xa_lock_irq(&user_ahs);
+	__xa_erase(&user_ahs, ah->number);
+	if (!RB_EMPTY_NODE(&ah->node))
+		rb_erase(&ah->node, &ahs_by_key);
+	xa_unlock_irq(&user_ahs);
 	return 0;
 }
 
 const struct ib_device_ops tbv_ah_ops = {
+	.add_gid = tbv_add_gid,
 	.create_ah = tbv_create_ah,
 	.create_user_ah = tbv_create_user_ah,
+	.del_gid = tbv_del_gid,
 	.destroy_ah = tbv_destroy_ah,
 	.query_ah = tbv_query_ah,
 	INIT_RDMA_OBJ_SIZE(ib_ah, tbv_ah, ib),

@@ -5,6 +5,9 @@
 
 #include <rdma/ib_verbs.h>
 
+struct tbv_request;
+struct tbv_verbs_qp;
+
 struct tbv_address {
 	union ib_gid source;
 	union ib_gid destination;
@@ -17,8 +20,8 @@ struct tbv_address {
 /* The core has checked the attributes and resolved their MAC address. */
 void tbv_address_init(struct tbv_address *address, const struct rdma_ah_attr *attr);
 
-/* Copy the address of a kernel user's handle or a program's. False if the domain has none. */
-bool tbv_ah_read(struct ib_ah *ibah, const struct ib_pd *pd, struct tbv_address *address);
-bool tbv_ah_find(u32 number, const struct ib_pd *pd, struct tbv_address *address);
+/* Copies the address of the handle that a UD request names. False if the QP's domain has none. */
+bool tbv_ah_find(const struct tbv_verbs_qp *qp, const struct tbv_request *request,
+		 struct tbv_address *address);
 
 #endif

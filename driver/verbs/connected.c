@@ -3,6 +3,7 @@
 #include "ah.h"
 #include "caps.h"
 #include "qp_table.h"
+#include "reach.h"
 #include "send.h"
 
 static atomic_t wide_uc_qps;
@@ -22,6 +23,11 @@ static void widen_parking(struct tbv_verbs_qp *qp)
 static int connected_prepare(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr)
 {
 	size_t responses = TBV_MAX_RD_ATOMIC * sizeof(struct tbv_response);
+	struct tbv_address address;
+
+	tbv_address_init(&address, &attr->ah_attr);
+	if (!tbv_address_reachable(&address, attr->ah_attr.grh.sgid_attr, true))
+		return -EHOSTUNREACH;
 
 	if (qp->connection_memory)
 		return 0;

@@ -11,7 +11,8 @@
 /* Drops that belong to no peer. They are shown under the heading "device". */
 #define TBV_DEVICE_COUNTERS(X) \
 	X(ud_no_peer, "UD messages to an address that no peer has") \
-	X(ud_no_memory, "UD messages that were not sent for want of memory") \
+	X(ud_no_memory, "times that a UD send had to wait for memory") \
+	X(ud_wrong_host, "UD messages for a GID that this host does not have") \
 	X(ud_no_qp, "UD messages for a QP or group that does not exist or is not ready") \
 	X(ud_bad_qkey, "UD messages with the wrong Q_Key") \
 	X(ud_no_receive, "UD messages that found no receive") \
@@ -30,7 +31,7 @@ void tbv_verbs_exit(void);
 /* A netdev's carrier or the link's speed has changed. May sleep. */
 void tbv_verbs_port_changed(void);
 
-/* Consumes a linear TBV_DATAGRAM_UD. In softirq context, no lock held. */
+/* Consumes a TBV_DATAGRAM_UD. In softirq context, no lock held. */
 void tbv_verbs_receive_ud(struct tbv_peer *peer, struct sk_buff *skb);
 
 void tbv_verbs_read_counters(struct tbv_device_counters *counters);

@@ -24,7 +24,7 @@ static bool in_group(const struct tbv_membership *member, const void *group)
 	return !memcmp(&member->group, group, sizeof(member->group));
 }
 
-bool tbv_multicast_has_members(const union ib_gid *group)
+bool tbv_multicast_has_members(const u8 *group)
 {
 	struct tbv_membership *member;
 

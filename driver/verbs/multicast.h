@@ -6,7 +6,7 @@
 #include "ud.h"
 
 /* Any context. */
-bool tbv_multicast_has_members(const union ib_gid *group);
+bool tbv_multicast_has_members(const u8 *group);
 
 /* In softirq context, with no QP's lock held. */
 void tbv_multicast_deliver(const struct tbv_ud_arrival *arrival);

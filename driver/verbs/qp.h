@@ -10,6 +10,7 @@
 #include "queue.h"
 #include "recv.h"
 #include "transport.h"
+#include "ud_send.h"
 
 struct tbv_verbs_qp {
 	struct ib_qp ib;
@@ -19,7 +20,7 @@ struct tbv_verbs_qp {
 	bool user;
 	bool datagram; /* UD or GSI */
 	bool signals_all;
-	struct tbv_send *slots; /* the engine's send queue; one slot for a datagram QP */
+	struct tbv_send *slots; /* the engine's send queue */
 
 	spinlock_t lock; /* the send lock; with the engine's, if any, it guards this group */
 	struct tbv_qp engine;
@@ -27,6 +28,7 @@ struct tbv_verbs_qp {
 	u32 taken; /* entries of that queue that have been read and not yet completed */
 	bool initialised; /* tells INIT from RESET, which are one state to the engine */
 	struct ib_qp_attr attr;
+	struct tbv_ud_sender ud;
 
 	struct tbv_recv_queue recvs; /* unused with an SRQ */
 	struct tbv_recv_flush flush;

@@ -8,6 +8,9 @@
 #include "ops.h"
 #include "send.h"
 
+/* A program's requests that are taken in one stretch with interrupts off. */
+#define REQUESTS_AT_ONCE 128
+
 void tbv_env_complete_send(struct tbv_qp *engine, const struct tbv_send *send,
 			   enum tbv_status status)
 {
@@ -40,7 +43,8 @@ struct tbv_send *tbv_send_next_slot(struct tbv_verbs_qp *qp)
 	return tbv_qp_next_send(&qp->engine);
 }
 
-int tbv_send_doorbell(struct tbv_verbs_qp *qp)
+/* True if there are more. Once *err is set, the requests are skipped. */
+static bool take_requests(struct tbv_verbs_qp *qp, int *err)
 {
 	const struct tbv_transport *transport = qp->transport;
 	/* Negative if the program has moved its index back. */
@@ -48,19 +52,27 @@ int tbv_send_doorbell(struct tbv_verbs_qp *qp)
 	u64 now = ktime_get_ns();
 	struct tbv_request request;
 	struct tbv_send *slot;
-	int err = 0;
 
 	lockdep_assert_held(&qp->lock);
-	while (waiting-- > 0 && (slot = transport->next_slot(qp))) {
+	for (int i = 0; i < waiting && (slot = transport->next_slot(qp)); i++) {
+		if (i == REQUESTS_AT_ONCE)
+			return true;
 		tbv_abi_read_send(tbv_queue_entry(&qp->sends, qp->taken++), &request);
 		tbv_request_decode(qp, &request, slot);
 		if (transport->carries && !transport->carries(&request, slot))
-			err = -EOPNOTSUPP;
-		if (err)
+			*err = -EOPNOTSUPP;
+		if (*err)
 			slot->flags |= TBV_SEND_SKIPPED;
 		transport->post(qp, &request, slot, now);
 	}
-	return err;
+	return false;
+}
+
+void tbv_send_doorbell(struct tbv_verbs_qp *qp)
+{
+	int err = 0;
+
+	take_requests(qp, &err);
 }
 
 void tbv_send_discard(struct tbv_verbs_qp *qp)
@@ -97,30 +109,44 @@ static bool polls_for_receives(const struct tbv_verbs_qp *qp)
 	return !qp->ib.recv_cq->cq_context;
 }
 
-static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-			 const struct ib_send_wr **bad_wr)
+/* True if a program's queue holds more. */
+static bool post_some(struct tbv_verbs_qp *qp, const struct ib_send_wr **wr, int *err)
 {
-	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	bool await = false, more = false;
 	struct tbv_qp_hold hold;
-	bool await = false;
-	int err = 0;
 
 	tbv_verbs_qp_lock(qp, &hold);
 	if (qp->engine.state < TBV_QP_RTS) {
 		tbv_send_discard(qp);
-		err = -EINVAL;
+		*err = -EINVAL;
 	} else if (!qp->user) {
-		err = post_list(qp, &wr);
-	} else if (wr) {
+		*err = post_list(qp, wr);
+	} else if (*wr) {
 		/* A program's requests come only through its queue. */
-		err = -EINVAL;
+		*err = -EINVAL;
 	} else {
-		err = tbv_send_doorbell(qp);
-		await = hold.peer && polls_for_receives(qp) && tbv_link_expect_answer(hold.peer);
+		more = take_requests(qp, err);
+		await = !more && hold.peer && polls_for_receives(qp) &&
+			tbv_link_expect_answer(hold.peer);
 	}
 	tbv_verbs_qp_unlock(qp, &hold);
+	if (qp->transport->posted)
+		qp->transport->posted(qp);
 	if (await)
 		tbv_link_await_answer(hold.peer);
+	return more;
+}
+
+static int tbv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
+{
+	struct tbv_verbs_qp *qp = to_verbs_qp(ibqp);
+	/* Enough for a full queue. What another thread adds meanwhile comes with its own call. */
+	u32 rounds = qp->sends.capacity / REQUESTS_AT_ONCE;
+	int err = 0;
+
+	while (post_some(qp, &wr, &err) && rounds--)
+		cond_resched();
 
 	if (err)
 		*bad_wr = wr;

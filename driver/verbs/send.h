@@ -9,10 +9,10 @@
 struct tbv_send *tbv_send_next_slot(struct tbv_verbs_qp *qp);
 
 /*
- * Takes what a program has added to its queue. The QP is in RTS or a later state. -EOPNOTSUPP: a
- * request that the transport cannot carry was skipped, with all that followed it.
+ * Takes the first of the requests that a program has added to its queue. Its own call to post them
+ * takes any others. The QP is in RTS or a later state.
  */
-int tbv_send_doorbell(struct tbv_verbs_qp *qp);
+void tbv_send_doorbell(struct tbv_verbs_qp *qp);
 
 /* Empties a program's queue with no completions. The engine holds none of its requests. */
 void tbv_send_discard(struct tbv_verbs_qp *qp);

@@ -44,6 +44,8 @@ struct tbv_transport {
 	bool (*carries)(const struct tbv_request *request, const struct tbv_send *slot);
 	void (*post)(struct tbv_verbs_qp *qp, const struct tbv_request *request,
 		     struct tbv_send *slot, u64 now);
+	/* Optional. With no lock held, after a caller's posts. */
+	void (*posted)(struct tbv_verbs_qp *qp);
 };
 
 extern const struct tbv_transport tbv_connected_transport;

@@ -1,9 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The transport of UD and GSI queue pairs. The engine gives them only copies and a state field. */
+/* The transport of UD and GSI queue pairs. The engine gives them only copies, slots and a state. */
 #include "engine/env.h"
 #include "qp_table.h"
 #include "send.h"
 #include "ud.h"
+
+static int ud_open(struct tbv_verbs_qp *qp)
+{
+	tbv_ud_sender_init(qp);
+	return tbv_qp_table_reserve(qp);
+}
+
+static void ud_close(struct tbv_verbs_qp *qp)
+{
+	tbv_qp_table_remove(qp);
+	tbv_ud_sender_exit(qp);
+}
+
+static int ud_prepare(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr)
+{
+	return tbv_ud_sender_alloc(qp);
+}
 
 static int ud_connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr,
 		      struct tbv_qp_hold *hold)
@@ -12,53 +29,51 @@ static int ud_connect(struct tbv_verbs_qp *qp, const struct ib_qp_attr *attr,
 	return 0;
 }
 
+static void set_state(struct tbv_verbs_qp *qp, enum tbv_qp_state state)
+{
+	const struct tbv_requester *requester = &qp->engine.requester;
+
+	qp->engine.state = state;
+	qp->engine.requester.draining = state == TBV_QP_SQD && requester->head != requester->cursor;
+}
+
 static void ud_move(struct tbv_verbs_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
 {
-	if (to == IB_QPS_SQD) {
-		qp->engine.state = TBV_QP_SQD;
+	set_state(qp, to == IB_QPS_SQD ? TBV_QP_SQD : TBV_QP_RTS);
+	if (to == IB_QPS_RTS)
+		tbv_ud_wake(qp);
+	else if (!qp->engine.requester.draining)
 		tbv_env_qp_event(&qp->engine, TBV_EVENT_DRAINED);
-		return;
-	}
-	qp->engine.state = TBV_QP_RTS;
-	if (qp->user && from == IB_QPS_SQD)
-		tbv_send_doorbell(qp);
 }
 
 static void ud_fail(struct tbv_verbs_qp *qp)
 {
 	if (qp->engine.state == TBV_QP_ERROR)
 		return;
-	qp->engine.state = TBV_QP_ERROR;
+	set_state(qp, TBV_QP_ERROR);
+	tbv_ud_flush(qp);
 	tbv_env_qp_event(&qp->engine, TBV_EVENT_FLUSHED);
 }
 
 static bool ud_reset(struct tbv_verbs_qp *qp)
 {
-	qp->engine.state = TBV_QP_RESET;
+	set_state(qp, TBV_QP_RESET);
+	tbv_ud_discard(qp);
 	return true;
-}
-
-/* There is no queue of ours to wait in. */
-static struct tbv_send *ud_next_slot(struct tbv_verbs_qp *qp)
-{
-	return qp->engine.state == TBV_QP_SQD ? NULL : qp->slots;
-}
-
-static void ud_post(struct tbv_verbs_qp *qp, const struct tbv_request *request,
-		    struct tbv_send *slot, u64 now)
-{
-	tbv_ud_send(qp, request, slot);
 }
 
 const struct tbv_transport tbv_datagram_transport = {
 	.drains = true,
-	.open = tbv_qp_table_reserve,
+	.open = ud_open,
 	.publish = tbv_qp_table_publish,
-	.close = tbv_qp_table_remove,
+	.close = ud_close,
+	.prepare = ud_prepare,
+	.release = tbv_ud_sender_free,
 	.connect = ud_connect,
 	.move = ud_move,
 	.fail = ud_fail,
 	.reset = ud_reset,
-	.next_slot = ud_next_slot,
-	.post = ud_post,
+	.next_slot = tbv_send_next_slot,
+	.post = tbv_ud_post,
+	.posted = tbv_ud_advance,
 };

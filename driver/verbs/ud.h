@@ -5,17 +5,12 @@
 
 #include "engine/ud.h"
 #include "qp.h"
-#include "request.h"
 
 struct tbv_ud_arrival {
 	struct tbv_ud header;
 	const void *payload;
 	const u8 *source_mac;
 };
-
-/* Sends and completes a decoded request, under the QP's lock. */
-void tbv_ud_send(struct tbv_verbs_qp *qp, const struct tbv_request *request,
-		 const struct tbv_send *send);
 
 /* Gives the message to this QP, or counts why not. Takes the QP's lock. */
 void tbv_ud_deliver(struct tbv_verbs_qp *qp, const struct tbv_ud_arrival *arrival);

@@ -3,12 +3,15 @@
 #include <linux/udp.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
+#include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
 
+#include "driver/net/skb.h"
 #include "engine/env.h"
 #include "caps.h"
 #include "cq.h"
+#include "gids.h"
 #include "multicast.h"
 #include "qp_table.h"
 #include "stats.h"
@@ -164,15 +167,25 @@ static void deliver_unicast(const struct tbv_ud_arrival *arrival)
 	tbv_qp_table_put(qp);
 }
 
+static bool for_this_host(const struct tbv_ud *ud)
+{
+	union ib_gid gid;
+
+	memcpy(&gid, ud->dest_gid, sizeof(gid));
+	return rdma_is_multicast_addr((struct in6_addr *)&gid) || tbv_gid_is_ours(&gid);
+}
+
 void tbv_verbs_receive_ud(struct tbv_peer *peer, struct sk_buff *skb)
 {
 	struct tbv_ud_arrival arrival = {
-		.payload = skb->data + sizeof(struct tbv_wire_ud),
+		.payload = tbv_skb_ud_payload(skb),
 		.source_mac = peer->mac,
 	};
 
 	if (!tbv_ud_parse(&arrival.header, skb->data, skb->len))
 		tbv_device_count(ud_malformed);
+	else if (!for_this_host(&arrival.header))
+		tbv_device_count(ud_wrong_host);
 	else if (arrival.header.dest_qpn == IB_MULTICAST_QPN)
 		tbv_multicast_deliver(&arrival);
 	else

@@ -1,108 +1,411 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sends UD and GSI messages. Each completes as soon as it is copied. */
+/*
+ * Sends UD and GSI messages.
+ *
+ * A request starts when each of its peers has room: it is copied into a datagram for each. It
+ * completes when those are in frames, so the send queue paces the program. Completions keep their
+ * order, so a QP stops waiting for a peer that has stalled, or it could serve no other.
+ *
+ * Every connection to every peer shares the GSI QP. Its messages therefore go before the others,
+ * and complete as soon as they are queued.
+ */
 #include <linux/etherdevice.h>
 
-#include "driver/net/net.h"
+#include "driver/net/skb.h"
 #include "engine/env.h"
+#include "engine/message.h"
 #include "ah.h"
 #include "multicast.h"
+#include "request.h"
 #include "stats.h"
 #include "ud.h"
 
 /* In a request, this bit asks for the QP's own Q_Key. */
 #define OWN_QKEY BIT(31)
 
-static void put_header(struct sk_buff *skb, const struct tbv_verbs_qp *qp,
-		       const struct tbv_request *request, const struct tbv_message *message,
-		       const struct tbv_address *address)
+/* Requests that start or complete in one stretch with interrupts off. */
+#define STEPS_AT_ONCE 32
+
+/* Nothing announces that a peer has stalled, or that there is memory again. */
+#define RECHECK_JIFFIES (HZ / 20)
+
+/* Each awaited datagram counts as the longest, which also bounds their number. */
+#define DATAGRAM_COST (sizeof(struct tbv_wire_ud) + TBV_UD_MTU + TBV_DATAGRAM_COST)
+
+/* Made when the request is posted, since a program may then destroy the handle. */
+struct tbv_ud_envelope {
+	struct tbv_wire_ud header;
+	u8 mac[ETH_ALEN];
+};
+
+/* One stretch under the QP's lock. Links are kicked after it, as that may run bottom halves. */
+struct stretch {
+	struct tbv_verbs_qp *qp;
+	u64 now;
+	struct tbv_peer *peer; /* the last to be given a datagram */
+	bool other_peers;
+};
+
+static struct tbv_ud_envelope *envelope_at(const struct tbv_verbs_qp *qp, u32 index)
+{
+	return &qp->ud.envelopes[index & qp->engine.requester.slot_mask];
+}
+
+static bool is_gsi(const struct tbv_verbs_qp *qp)
+{
+	return qp->ib.qp_type == IB_QPT_GSI;
+}
+
+static enum tbv_status address_envelope(const struct tbv_verbs_qp *qp,
+					const struct tbv_request *request,
+					const struct tbv_message *message,
+					struct tbv_ud_envelope *envelope)
 {
 	struct tbv_ud ud = {
 		.source_qpn = qp->ib.qp_num,
 		.dest_qpn = request->ud.qpn,
 		.qkey = request->ud.qkey & OWN_QKEY ? qp->attr.qkey : request->ud.qkey,
 		.immediate = message->immediate,
-		.flow_label = address->flow_label,
-		.traffic_class = address->traffic_class,
-		.hop_limit = address->hop_limit,
 	};
+	struct tbv_address address;
 
-	memcpy(ud.source_gid, &address->source, sizeof(ud.source_gid));
-	memcpy(ud.dest_gid, &address->destination, sizeof(ud.dest_gid));
+	if (message->length > TBV_UD_MTU)
+		return TBV_LOC_LEN_ERR;
+	if (!tbv_ah_find(qp, request, &address))
+		return TBV_LOC_QP_OP_ERR;
+
+	memcpy(ud.source_gid, &address.source, sizeof(ud.source_gid));
+	memcpy(ud.dest_gid, &address.destination, sizeof(ud.dest_gid));
+	ud.flow_label = address.flow_label;
+	ud.traffic_class = address.traffic_class;
+	ud.hop_limit = address.hop_limit;
 	if (message->opcode == TBV_OP_SEND_IMM)
 		ud.flags |= TBV_UD_IMMEDIATE;
 	if (message->flags & TBV_MESSAGE_SOLICITED)
 		ud.flags |= TBV_UD_SOLICITED;
-	tbv_ud_encode(skb_put(skb, sizeof(struct tbv_wire_ud)), &ud);
-}
-
-static void loop_back(struct sk_buff *skb)
-{
-	struct sk_buff *copy = skb_clone(skb, GFP_ATOMIC);
-
-	if (copy)
-		tbv_net_send(tbv_net_device()->dev_addr, TBV_DATAGRAM_UD, copy);
-	else
-		tbv_device_count(ud_no_memory);
-}
-
-static void transmit(struct sk_buff *skb, const struct tbv_address *address)
-{
-	bool multicast = is_multicast_ether_addr(address->mac);
-
-	if (multicast && tbv_multicast_has_members(&address->destination))
-		loop_back(skb);
-	/* A peer counts what its own queue drops. */
-	if (!tbv_net_send(address->mac, TBV_DATAGRAM_UD, skb) && !multicast &&
-	    !tbv_link_find_peer(address->mac))
-		tbv_device_count(ud_no_peer);
-}
-
-static bool find_address(const struct tbv_verbs_qp *qp, const struct tbv_request *request,
-			 struct tbv_address *address)
-{
-	if (qp->user)
-		return tbv_ah_find(request->ud.ah_number, qp->ib.pd, address);
-	return tbv_ah_read(request->ud.ah, qp->ib.pd, address);
-}
-
-static enum tbv_status send_message(struct tbv_verbs_qp *qp, const struct tbv_request *request,
-				    const struct tbv_send *send)
-{
-	u32 length = send->message.length;
-	struct tbv_address address;
-	struct sk_buff *skb;
-
-	if (send->status != TBV_SUCCESS)
-		return send->status;
-	if (length > TBV_UD_MTU)
-		return TBV_LOC_LEN_ERR;
-	if (!find_address(qp, request, &address))
-		return TBV_LOC_QP_OP_ERR;
-
-	skb = alloc_skb(sizeof(struct tbv_wire_ud) + length, GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb) {
-		tbv_device_count(ud_no_memory);
-		return TBV_SUCCESS;
-	}
-	put_header(skb, qp, request, &send->message, &address);
-	if (!tbv_qp_gather(&qp->engine, send, skb_put(skb, length))) {
-		dev_kfree_skb_any(skb);
-		return TBV_LOC_PROT_ERR;
-	}
-	transmit(skb, &address);
+	tbv_ud_encode(&envelope->header, &ud);
+	memcpy(envelope->mac, address.mac, ETH_ALEN);
 	return TBV_SUCCESS;
 }
 
-void tbv_ud_send(struct tbv_verbs_qp *qp, const struct tbv_request *request,
-		 const struct tbv_send *send)
+static bool in_group(const struct tbv_peer *peer, const struct tbv_ud_envelope *envelope)
 {
-	enum tbv_status status = TBV_WR_FLUSH_ERR;
+	if (peer->loopback)
+		return tbv_multicast_has_members(envelope->header.dest_gid);
+	return tbv_peer_is_neighbour(peer);
+}
+
+/* Walks the peers that the message is for. Start with NULL. */
+static struct tbv_peer *next_recipient(const struct tbv_ud_envelope *envelope,
+				       struct tbv_peer *peer)
+{
+	if (!is_multicast_ether_addr(envelope->mac))
+		return peer ? NULL : tbv_link_find_peer(envelope->mac);
+	do {
+		peer = tbv_link_next_peer(peer);
+	} while (peer && !in_group(peer, envelope));
+	return peer;
+}
+
+static bool has_room(const struct stretch *stretch, const struct tbv_ud_envelope *envelope)
+{
+	u32 cost = skb_queue_len(&stretch->qp->ud.awaited) * DATAGRAM_COST;
+	struct tbv_peer *peer = NULL;
+
+	while (cost && (peer = next_recipient(envelope, peer))) {
+		guard(spinlock)(tbv_link_lock(peer));
+		if (cost > tbv_datagram_room(peer, TBV_DATAGRAM_UD, stretch->now))
+			return false;
+	}
+	return true;
+}
+
+static void free_datagrams(struct sk_buff_head *datagrams)
+{
+	struct sk_buff *skb;
+
+	while ((skb = __skb_dequeue(datagrams)))
+		dev_kfree_skb_any(skb);
+}
+
+/* Lists one for each recipient. They share their bytes, which are not yet written. */
+static bool alloc_datagrams(const struct tbv_ud_envelope *envelope, u32 length,
+			    struct sk_buff_head *datagrams)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	struct tbv_peer *peer = next_recipient(envelope, NULL);
+	/* Even with no recipient, so that a bad SGE is found. */
+	struct sk_buff *skb = tbv_skb_alloc_ud(sizeof(envelope->header) + length, gfp);
+
+	__skb_queue_head_init(datagrams);
+	for (; skb; skb = skb_clone(skb, gfp)) {
+		tbv_skb_cb(skb)->peer = peer;
+		__skb_queue_tail(datagrams, skb);
+		peer = peer ? next_recipient(envelope, peer) : NULL;
+		if (!peer)
+			return true;
+	}
+	free_datagrams(datagrams);
+	return false;
+}
+
+static void queue_datagram(struct stretch *stretch, struct sk_buff *skb)
+{
+	struct tbv_skb_cb *cb = tbv_skb_cb(skb);
+	struct tbv_verbs_qp *qp = stretch->qp;
+
+	cb->datagram = (struct tbv_datagram){
+		.kind = TBV_DATAGRAM_UD,
+		.length = skb->len,
+		.awaited = !is_gsi(qp),
+		.urgent = is_gsi(qp),
+	};
+	if (cb->datagram.awaited) {
+		cb->departure = &qp->ud.work;
+		cb->request = qp->engine.requester.cursor;
+		__skb_queue_tail(&qp->ud.awaited, skb_get(skb));
+	}
+	stretch->other_peers |= stretch->peer && stretch->peer != cb->peer;
+	stretch->peer = cb->peer;
+	tbv_skb_queue(cb->peer, skb);
+}
+
+/* False if the request at the cursor has to wait, or there is none. */
+static bool start_next(struct stretch *stretch)
+{
+	struct tbv_verbs_qp *qp = stretch->qp;
+	struct tbv_requester *requester = &qp->engine.requester;
+	struct tbv_send *send = tbv_send_at(requester, requester->cursor);
+	const struct tbv_ud_envelope *envelope;
+	struct sk_buff_head datagrams;
+	struct sk_buff *skb;
+
+	if (qp->engine.state != TBV_QP_RTS || requester->cursor == requester->tail ||
+	    send->status != TBV_SUCCESS)
+		return false;
+	envelope = envelope_at(qp, requester->cursor);
+	if (!has_room(stretch, envelope))
+		return false;
+	if (!alloc_datagrams(envelope, send->message.length, &datagrams)) {
+		tbv_device_count(ud_no_memory);
+		return false;
+	}
+
+	skb = __skb_peek(&datagrams);
+	memcpy(skb->data, &envelope->header, sizeof(envelope->header));
+	if (!tbv_qp_gather(&qp->engine, send, tbv_skb_ud_payload(skb))) {
+		send->status = TBV_LOC_PROT_ERR;
+		free_datagrams(&datagrams);
+		return true;
+	}
+
+	if (tbv_skb_cb(skb)->peer) {
+		while ((skb = __skb_dequeue(&datagrams)))
+			queue_datagram(stretch, skb);
+	} else if (!is_multicast_ether_addr(envelope->mac)) {
+		tbv_device_count(ud_no_peer);
+	}
+	free_datagrams(&datagrams);
+	requester->cursor++;
+	return true;
+}
+
+/* Lets go of the oldest awaited datagram. Unless forced, only if it has left or its peer stalls. */
+static bool let_go(struct tbv_ud_sender *sender, bool forced, u64 now)
+{
+	struct tbv_skb_cb *cb = tbv_skb_cb(__skb_peek(&sender->awaited));
+
+	scoped_guard(spinlock, tbv_link_lock(cb->peer)) {
+		if (!forced && cb->datagram.awaited &&
+		    !tbv_datagrams_stalled(cb->peer, TBV_DATAGRAM_UD, now))
+			return false;
+		tbv_datagram_abandon(cb->peer, &cb->datagram);
+	}
+	dev_consume_skb_any(__skb_dequeue(&sender->awaited));
+	return true;
+}
+
+static void let_go_of_all(struct tbv_ud_sender *sender)
+{
+	while (!skb_queue_empty(&sender->awaited))
+		let_go(sender, true, 0);
+}
+
+static void complete_oldest(struct tbv_verbs_qp *qp, enum tbv_status status)
+{
+	struct tbv_requester *requester = &qp->engine.requester;
+
+	tbv_env_complete_send(&qp->engine, tbv_send_at(requester, requester->head++), status);
+}
+
+static void flush_all(struct tbv_verbs_qp *qp)
+{
+	struct tbv_requester *requester = &qp->engine.requester;
+
+	requester->cursor = requester->tail;
+	qp->ud.to_flush = requester->tail - requester->head;
+}
+
+/* A bad request never starts, and fails once those before it have completed. */
+static bool fail_oldest(struct tbv_verbs_qp *qp)
+{
+	struct tbv_requester *requester = &qp->engine.requester;
+	enum tbv_status status = tbv_send_at(requester, requester->head)->status;
+
+	if (requester->head == requester->tail || qp->engine.state != TBV_QP_RTS ||
+	    status == TBV_SUCCESS)
+		return false;
+	qp->engine.state = TBV_QP_SQE;
+	complete_oldest(qp, status);
+	flush_all(qp);
+	return true;
+}
+
+/* False if the oldest request has to wait, or there is none. */
+static bool complete_next(struct tbv_verbs_qp *qp, u64 now)
+{
+	const struct tbv_requester *requester = &qp->engine.requester;
+	struct tbv_ud_sender *sender = &qp->ud;
+	struct sk_buff *skb;
+
+	if (sender->to_flush) {
+		sender->to_flush--;
+		complete_oldest(qp, TBV_WR_FLUSH_ERR);
+		return true;
+	}
+	if (requester->head == requester->cursor)
+		return fail_oldest(qp);
+
+	while ((skb = skb_peek(&sender->awaited)) && tbv_skb_cb(skb)->request == requester->head)
+		if (!let_go(sender, false, now))
+			return false;
+	complete_oldest(qp, TBV_SUCCESS);
+	return true;
+}
+
+void tbv_ud_wake(struct tbv_verbs_qp *qp)
+{
+	queue_work(system_bh_wq, &qp->ud.work);
+}
+
+static void advance(struct stretch *stretch)
+{
+	struct tbv_verbs_qp *qp = stretch->qp;
+	struct tbv_requester *requester = &qp->engine.requester;
+	unsigned int steps = 0;
+
+	while (complete_next(qp, stretch->now) || start_next(stretch)) {
+		if (++steps == STEPS_AT_ONCE) {
+			tbv_ud_wake(qp);
+			return;
+		}
+	}
+
+	if (requester->head == requester->cursor && qp->engine.state != TBV_QP_RTS) {
+		if (requester->draining)
+			tbv_env_qp_event(&qp->engine, TBV_EVENT_DRAINED);
+		requester->draining = false;
+	} else if (requester->head != requester->tail && !timer_pending(&qp->ud.recheck)) {
+		mod_timer(&qp->ud.recheck, jiffies + RECHECK_JIFFIES);
+	}
+}
+
+void tbv_ud_advance(struct tbv_verbs_qp *qp)
+{
+	struct stretch stretch = { .qp = qp, .now = ktime_get_ns() };
+	struct tbv_peer *peer;
+
+	scoped_guard(spinlock_irqsave, &qp->lock)
+		advance(&stretch);
+
+	if (stretch.other_peers) {
+		tbv_for_each_peer(peer)
+			tbv_link_kick(peer);
+	} else if (stretch.peer) {
+		tbv_link_kick(stretch.peer);
+	}
+}
+
+void tbv_ud_post(struct tbv_verbs_qp *qp, const struct tbv_request *request, struct tbv_send *slot,
+		 u64 now)
+{
+	u32 index = qp->engine.requester.tail++;
 
 	lockdep_assert_held(&qp->lock);
-	if (qp->engine.state == TBV_QP_RTS) {
-		status = send_message(qp, request, send);
-		if (status != TBV_SUCCESS)
-			qp->engine.state = TBV_QP_SQE;
+	if (qp->engine.state == TBV_QP_SQE || qp->engine.state == TBV_QP_ERROR) {
+		flush_all(qp);
+		complete_next(qp, now);
+	} else if (slot->status == TBV_SUCCESS) {
+		slot->status =
+			address_envelope(qp, request, &slot->message, envelope_at(qp, index));
 	}
-	tbv_env_complete_send(&qp->engine, send, status);
+}
+
+static void complete_some(struct tbv_verbs_qp *qp)
+{
+	u64 now = ktime_get_ns();
+
+	for (unsigned int steps = 0; steps < STEPS_AT_ONCE; steps++)
+		if (!complete_next(qp, now))
+			break;
+}
+
+void tbv_ud_flush(struct tbv_verbs_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+	/* First those that have left, which succeed. */
+	complete_some(qp);
+	let_go_of_all(&qp->ud);
+	flush_all(qp);
+	complete_some(qp);
+	if (qp->ud.to_flush)
+		tbv_ud_wake(qp);
+}
+
+void tbv_ud_discard(struct tbv_verbs_qp *qp)
+{
+	struct tbv_requester *requester = &qp->engine.requester;
+
+	lockdep_assert_held(&qp->lock);
+	let_go_of_all(&qp->ud);
+	requester->head = requester->tail;
+	flush_all(qp);
+}
+
+static void run_work(struct work_struct *work)
+{
+	tbv_ud_advance(container_of(work, struct tbv_verbs_qp, ud.work));
+}
+
+static void recheck(struct timer_list *timer)
+{
+	tbv_ud_wake(container_of(timer, struct tbv_verbs_qp, ud.recheck));
+}
+
+void tbv_ud_sender_init(struct tbv_verbs_qp *qp)
+{
+	__skb_queue_head_init(&qp->ud.awaited);
+	INIT_WORK(&qp->ud.work, run_work);
+	timer_setup(&qp->ud.recheck, recheck, 0);
+}
+
+void tbv_ud_sender_exit(struct tbv_verbs_qp *qp)
+{
+	timer_shutdown_sync(&qp->ud.recheck);
+	disable_work_sync(&qp->ud.work);
+}
+
+int tbv_ud_sender_alloc(struct tbv_verbs_qp *qp)
+{
+	if (!qp->ud.envelopes)
+		qp->ud.envelopes = kvcalloc(qp->engine.requester.slot_mask + 1,
+					    sizeof(*qp->ud.envelopes),
+					    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return qp->ud.envelopes ? 0 : -ENOMEM;
+}
+
+void tbv_ud_sender_free(struct tbv_verbs_qp *qp)
+{
+	kvfree(qp->ud.envelopes);
+	qp->ud.envelopes = NULL;
 }

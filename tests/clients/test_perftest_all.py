@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Every operation of perftest, in both of its ways to connect."""
+"""Every operation of perftest, in both of its ways to connect and on every transport."""
 
 import pytest
 from client_support import CLEAN_AND_LOSSY, TWO_HOSTS
-from perftest_run import PROGRAMS, run_perftest
+from perftest_run import PROGRAMS, run_perftest, transports_of
 
 
 @TWO_HOSTS
@@ -12,3 +12,12 @@ from perftest_run import PROGRAMS, run_perftest
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_perftest(lab, program, rdma_cm, lossy):
     run_perftest(lab, program, rdma_cm=rdma_cm, lossy=lossy)
+
+
+@TWO_HOSTS
+@pytest.mark.parametrize(
+    ("program", "transport"),
+    [(program, transport) for program in PROGRAMS for transport in transports_of(program)],
+)
+def test_perftest_on_a_slow_cable(lab, program, transport):
+    run_perftest(lab, program, transport, slow=True)

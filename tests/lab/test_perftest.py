@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each of perftest's operations once, at 1 drop in 300. tests/clients has every combination."""
+"""Each of perftest's operations once, on a lossy or a slow cable. tests/clients has every combination."""
 
 import pytest
 from perftest_run import run_perftest
@@ -11,3 +11,8 @@ from perftest_run import run_perftest
 )
 def test_perftest_on_a_lossy_cable(lab, program, rdma_cm):
     run_perftest(lab, program, rdma_cm=rdma_cm, lossy=True)
+
+
+@pytest.mark.parametrize(("program", "transport"), [("ib_send_bw", "UD"), ("ib_write_bw", "UC")])
+def test_perftest_on_a_slow_cable(lab, program, transport):
+    run_perftest(lab, program, transport, slow=True)
