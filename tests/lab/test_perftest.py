@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each of perftest's operations once, on a lossy or a slow cable. tests/clients has every combination."""
+"""perftest on a lossy and on a slow cable, in brief. tests/clients has every combination."""
 
 import pytest
 from perftest_run import run_perftest
