@@ -235,6 +235,21 @@ struct tbv_wire_ud {
 	u8 reserved;
 } __packed;
 
+/* Stands where an echo has its number, which never gets this high. */
+#define TBV_GIDS_MARK 0xffffffff53444947ULL
+#define TBV_GIDS_ASK BIT(0) /* for the receiver's own list */
+
+/*
+ * Starts a TBV_DATAGRAM_ECHO_REPLY that lists the sender's GIDs. Its table follows, up to its last
+ * GID. An empty place is all zeros.
+ */
+struct tbv_wire_gids {
+	__le64 mark;
+	__le64 incarnation; /* the receiver's */
+	__le32 version; /* rises with each change */
+	__le32 flags;
+} __packed;
+
 static_assert(TBV_MAX_RAILS == BIT(TBV_FIELD_BITS));
 static_assert(sizeof(struct tbv_wire_hello) == 160);
 static_assert(sizeof(struct tbv_wire_frame) == 24);

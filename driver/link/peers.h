@@ -26,6 +26,7 @@
 struct tbv_poller {
 	struct napi_struct napi;
 	call_single_data_t remote_wake;
+	struct irq_work local_wake; /* its second step, on PREEMPT_RT */
 };
 
 /* Somewhere that a peer's work runs. */

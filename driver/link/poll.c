@@ -18,9 +18,20 @@
 /* The contexts outlive the real netdev, and a user's settings for that one do not apply to them. */
 static struct net_device *napi_device;
 
-static void wake_here(void *napi)
+static void wake_in_interrupt(struct irq_work *wake)
 {
-	__napi_schedule_irqoff(napi);
+	__napi_schedule(&container_of(wake, struct tbv_poller, local_wake)->napi);
+}
+
+/* An idle CPU runs this outside an interrupt, where PREEMPT_RT lets nothing raise a softirq. */
+static void wake_here(void *data)
+{
+	struct tbv_poller *poller = data;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		irq_work_queue(&poller->local_wake);
+	else
+		__napi_schedule_irqoff(&poller->napi);
 }
 
 /* The caller has claimed the poller. False if that CPU has gone offline. */
@@ -218,7 +229,8 @@ void tbv_poll_wake_helpers(struct tbv_link *link)
 
 static void add_poller(struct tbv_poller *poller, int (*poll)(struct napi_struct *, int))
 {
-	INIT_CSD(&poller->remote_wake, wake_here, &poller->napi);
+	INIT_CSD(&poller->remote_wake, wake_here, poller);
+	poller->local_wake = IRQ_WORK_INIT_HARD(wake_in_interrupt);
 	netif_napi_add(napi_device, &poller->napi, poll);
 	napi_enable(&poller->napi);
 }

@@ -10,18 +10,6 @@
 #include "caps.h"
 #include "gids.h"
 
-/* Where an echo has its number, which never gets this high. */
-#define LIST_MARK cpu_to_le64(0xffffffff53444947ULL)
-#define LIST_ASKS BIT(0) /* for the receiver's own */
-
-/* The sender's table follows, up to its last GID. An empty place is all zeros. */
-struct tbv_wire_gids {
-	__le64 mark;
-	__le64 incarnation; /* the receiver's */
-	__le32 version; /* rises with each change */
-	__le32 flags;
-} __packed;
-
 struct gid_table {
 	u32 version;
 	u32 count; /* the places after these are empty */
@@ -93,7 +81,7 @@ enum tbv_gid_claim tbv_gid_claim(struct tbv_peer *peer, const union ib_gid *gid)
 /* If this fails, the next datagram from the peer has it tried again. */
 static void send_list(struct tbv_peer *peer, u32 list_flags)
 {
-	struct tbv_wire_gids header = { .mark = LIST_MARK, .flags = cpu_to_le32(list_flags) };
+	struct tbv_wire_gids header = { .mark = cpu_to_le64(TBV_GIDS_MARK), .flags = cpu_to_le32(list_flags) };
 	struct sk_buff *skb;
 	unsigned long flags;
 
@@ -125,7 +113,7 @@ void tbv_gids_announce(struct tbv_peer *peer)
 
 void tbv_gids_ask(struct tbv_peer *peer)
 {
-	send_list(peer, LIST_ASKS);
+	send_list(peer, TBV_GIDS_ASK);
 }
 
 static void keep_list(struct neighbour_gids *theirs, const struct tbv_wire_gids *header,
@@ -160,14 +148,14 @@ bool tbv_gids_receive(struct tbv_peer *peer, struct sk_buff *skb)
 	struct tbv_wire_gids header;
 	unsigned long flags;
 
-	if (skb_copy_bits(skb, 0, &header, sizeof(header)) || header.mark != LIST_MARK)
+	if (skb_copy_bits(skb, 0, &header, sizeof(header)) || header.mark != cpu_to_le64(TBV_GIDS_MARK))
 		return false;
 
 	if (le64_to_cpu(header.incarnation) == READ_ONCE(peer->ours)) {
 		write_seqlock_irqsave(&gids_lock, flags);
 		keep_list(gids_of(peer), &header, skb);
 		write_sequnlock_irqrestore(&gids_lock, flags);
-		if (le32_to_cpu(header.flags) & LIST_ASKS)
+		if (le32_to_cpu(header.flags) & TBV_GIDS_ASK)
 			send_list(peer, 0);
 	}
 	consume_skb(skb);

@@ -83,7 +83,7 @@ def test_a_plug_wakes_the_controller_and_the_link_returns(lab):
 @TWO_PORTS
 @pytest.mark.allow_warning(STOCK_CYCLE, STOCK_MASKED_RING)
 def test_thunderbolt_net_gets_a_ring_for_each_of_a_controllers_cables(lab):
-    wait_for_rails(lab, 7)
+    lab.wait_until(lambda: lab.counters("a").rails_up("b") >= 6, "both cables' rails")
     lab.on_all("modprobe", "thunderbolt_net")
     lab.sh("a", "until [ -e /sys/class/net/thunderbolt1 ]; do sleep 0.1; done")
     for netdev in ("thunderbolt0", "thunderbolt1"):
