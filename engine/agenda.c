@@ -22,6 +22,7 @@ void tbv_agenda_init(struct tbv_agenda *agenda)
 	INIT_LIST_HEAD(&agenda->orphans);
 	INIT_LIST_HEAD(&agenda->working);
 	INIT_LIST_HEAD(&agenda->flushing);
+	INIT_LIST_HEAD(&agenda->stale_datagrams);
 	agenda->deadline = TBV_NEVER;
 }
 
@@ -37,7 +38,7 @@ static void update_deadline(struct tbv_agenda *agenda)
 	u64 paced = max_t(u64, first_expiry(&agenda->paced), agenda->next_turn);
 
 	if (list_empty(&agenda->orphans) && list_empty(&agenda->working) &&
-	    list_empty(&agenda->flushing))
+	    list_empty(&agenda->flushing) && list_empty(&agenda->stale_datagrams))
 		agenda->deadline = min_t(u64, first_expiry(&agenda->prompt), paced);
 	else
 		agenda->deadline = AT_ONCE;
@@ -151,6 +152,7 @@ void tbv_agenda_tick(struct tbv_peer *peer, u64 now)
 	if (now < agenda->deadline)
 		return;
 
+	tbv_datagrams_discard(peer);
 	tbv_budget_top_up(peer, TBV_BUDGET);
 	fail_orphans(peer);
 	run_deferred(peer, &agenda->flushing, now);

@@ -48,13 +48,13 @@
 	X(verbs_rx_messages, "RC and UC requests carried out, and UD messages received") \
 	X(verbs_tx_bytes, "verbs payload put into frames") \
 	X(verbs_rx_bytes, "verbs payload taken from frames") \
-	X(ud_tx_dropped, "UD messages that found the queue full or the link down") \
+	X(ud_tx_dropped, "UD messages for a peer that was down, or stalled with a full queue") \
 	X(ud_rx_dropped, "UD messages that found no memory or were cut off") \
 	X(ip_tx_packets, "IP packets put into frames") \
 	X(ip_rx_packets, "IP packets taken from frames") \
 	X(ip_tx_bytes, "IP bytes put into frames") \
 	X(ip_rx_bytes, "IP bytes taken from frames") \
-	X(ip_tx_dropped, "IP packets that found the queue full or the link down") \
+	X(ip_tx_dropped, "IP packets that found the queue full, the link down or no memory") \
 	X(ip_rx_dropped, "IP packets that found no memory or were cut off") \
 	X(echo_tx_bytes, "bytes of echo requests and answers put into frames") \
 	X(echo_rx_bytes, "bytes of echo requests and answers taken from frames") \

@@ -141,6 +141,9 @@ void tbv_datagram_abandon(struct tbv_peer *peer, struct tbv_datagram *datagram)
 	if (datagram->released || datagram == channel->leaving ||
 	    channel->queued <= TBV_DATAGRAM_QUEUE_BYTES)
 		return;
+	/* It may be one of those, which count in no queue. */
+	if (!list_empty(&peer->agenda.stale_datagrams))
+		return;
 	tbv_datagram_count_drop(peer, datagram->kind, false);
 	dequeue(channel, datagram);
 }
@@ -257,17 +260,33 @@ void tbv_datagrams_init(struct tbv_peer *peer)
 	}
 }
 
+bool tbv_datagrams_discard(struct tbv_peer *peer)
+{
+	struct list_head *stale = &peer->agenda.stale_datagrams;
+
+	for (unsigned int i = 0; i < TBV_BUDGET && !list_empty(stale); i++) {
+		struct tbv_datagram *datagram = list_first_entry(stale, struct tbv_datagram, node);
+
+		list_del(&datagram->node);
+		tbv_datagram_count_drop(peer, datagram->kind, false);
+		release(datagram);
+	}
+	return !list_empty(stale);
+}
+
 void tbv_datagrams_reset(struct tbv_peer *peer)
 {
 	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++) {
 		struct tbv_datagram_channel *channel = &peer->datagrams[kind];
-		struct tbv_datagram *datagram;
 
-		while ((datagram = next_to_leave(channel))) {
-			tbv_datagram_count_drop(peer, kind, false);
-			dequeue(channel, datagram);
-		}
+		list_splice_tail_init(&channel->urgent, &peer->agenda.stale_datagrams);
+		list_splice_tail_init(&channel->queue, &peer->agenda.stale_datagrams);
+		channel->urgent_count = 0;
+		channel->queued = 0;
+		channel->leaving = NULL;
+		channel->framed = 0;
 		list_del_init(&channel->source.node);
 		drop_arriving(peer, channel);
 	}
+	tbv_datagrams_discard(peer);
 }

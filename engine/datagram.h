@@ -58,6 +58,9 @@ u32 tbv_datagram_room(struct tbv_peer *peer, enum tbv_datagram_kind kind, u64 no
 /* The sender stops waiting. The datagram still leaves, unless the queue is over its limit. */
 void tbv_datagram_abandon(struct tbv_peer *peer, struct tbv_datagram *datagram);
 
+/* Drops some of what ended links left queued, as each tick does. True if there is more. */
+bool tbv_datagrams_discard(struct tbv_peer *peer);
+
 void tbv_datagram_count_drop(struct tbv_peer *peer, u8 kind, bool received);
 
 #endif

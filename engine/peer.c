@@ -46,8 +46,8 @@ static void drop_link(struct tbv_peer *peer)
 		tbv_rail_close(rail);
 	peer->generation++;
 	tbv_schedule_reset(&peer->scheduler);
-	tbv_agenda_end_link(peer);
 	tbv_datagrams_reset(peer);
+	tbv_agenda_end_link(peer);
 	tbv_window_reset(peer);
 	tbv_receiver_reset(peer);
 	tbv_timers_reset(peer);

@@ -183,6 +183,7 @@ struct tbv_agenda {
 	struct list_head orphans; /* those of links that have ended, which have yet to fail */
 	struct list_head working; /* live QPs with deferred work */
 	struct list_head flushing; /* failed ones */
+	struct list_head stale_datagrams; /* of links that have ended, yet to be dropped */
 };
 
 /* Large: allocate it zeroed, from virtual memory. */

@@ -219,6 +219,12 @@ int tbv_peers_init(void)
 	return self ? tbv_loopback_open(self) : -ENOMEM;
 }
 
+static bool discard_datagrams(struct tbv_link *link)
+{
+	guard(spinlock_irq)(&link->lock);
+	return tbv_datagrams_discard(&link->peer);
+}
+
 void tbv_peers_stop(void)
 {
 	for (unsigned int i = 0; link_at(i); i++) {
@@ -234,6 +240,8 @@ void tbv_peers_stop(void)
 		spin_lock_irq(&links[i]->lock);
 		tbv_peer_end_link(&links[i]->peer);
 		spin_unlock_irq(&links[i]->lock);
+		while (discard_datagrams(links[i]))
+			cond_resched();
 	}
 }
 

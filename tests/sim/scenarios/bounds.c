@@ -344,3 +344,15 @@ SCENARIO(local_requests_run_in_pieces)
 		check_equal(end->last->status, TBV_SUCCESS);
 	}
 }
+
+SCENARIO(an_ended_links_datagrams_are_dropped_in_pieces)
+{
+	const u32 queued = 7000;
+	struct link *link = plug(2);
+
+	for (u32 i = 0; i < queued; i++)
+		datagram_send(link, TBV_DATAGRAM_IP, 64);
+	end_link(link);
+	check_true(counter(link, ip_tx_dropped) <= 1024);
+	within(10 * MS, counter(link, ip_tx_dropped) == queued);
+}
