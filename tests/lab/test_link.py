@@ -138,7 +138,7 @@ def test_the_smaller_offer_of_rails_holds(lab):
         set_parameter(lab, "a", "rails", 1)
         wait_for_rails(lab, 1)
         stream.flows()
-        assert len(data_rings(lab, "b", "rx")) == 1
+        lab.wait_until(lambda: len(data_rings(lab, "b", "rx")) == 1, "b's second ring to stop", 5)
         set_parameter(lab, "a", "rails", 0)
         wait_for_rails(lab, 2)
 
