@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each allocation of a load, a plug and each verb fails in turn.
+
+starve.py does the rounds in guest a, and checks after each failure that the link or the object
+works. The fixture looks for kernel warnings and, after the last test, asks kmemleak.
+"""
+
+import json
+
+import pytest
+
+# Behind an IOMMU, a plug would allocate again for each of its frames.
+pytestmark = pytest.mark.lab(kernel="debug", iommu="off")
+
+# The kernel's own use of pages drifts. A rail's frames are about 2,400.
+PAGE_DRIFT = 1000
+# Where a plug does without the memory, and so has nothing to log.
+DISPENSABLE = {
+    "tb_xdomain_response",  # a HELLO is repeated
+    "register_handler_proc",
+    "register_irq_proc",
+    "ib_dispatch_event",
+    "alloc_vmap_area",  # keeps a spare if it can
+    "allocate_slab",  # tries a smaller size
+}
+ALLOCATING_VERBS = """
+    open_device create_comp_channel alloc_pd reg_mr alloc_mw create_cq resize_cq create_srq
+    modify_srq create_ah create_qp modify_qp attach_mcast
+"""
+
+
+def start(lab, task):
+    return lab.start("a", "python3", "-B", "/src/tests/lab/starve.py", task)
+
+
+def reports(job):
+    output = job.wait(timeout=150).stdout
+    print(output)
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def having(rounds, key):
+    return [one for one in rounds if one.get(key)]
+
+
+def assert_nothing_leaked(rounds):
+    leaked = rounds[-1]["leaked"]
+    assert leaked.pop("pages", 0) < PAGE_DRIFT
+    assert not any(leaked.values()), leaked
+
+
+def total(lab, name):
+    counters = lab.counters("a")
+    sections = [counters.device, *counters.peers.values()]
+    return sum(section.get(name, 0) for section in sections)
+
+
+def test_a_verb_reports_the_shortage_and_then_works(lab):
+    before = total(lab, "ud_no_memory")
+    rounds = reports(start(lab, "verbs"))
+    refusals = {(one["refused"], one["value"]) for one in having(rounds, "refused")}
+    assert refusals == {(f"ibv_{verb}", "ENOMEM") for verb in ALLOCATING_VERBS.split()}
+    injected = {one["injected"]: int(one["value"]) for one in having(rounds, "injected")}
+    assert injected.pop("connected_post") == 0
+    assert all(injected.values()), injected
+    assert total(lab, "ud_no_memory") - before == injected["ud_post"]
+    assert_nothing_leaked(rounds)
+
+
+def test_a_datagram_that_finds_no_memory_is_counted_and_the_next_arrives(lab):
+    before = total(lab, "ud_rx_dropped"), total(lab, "ip_rx_dropped")
+    reports(start(lab, "receives"))
+    assert total(lab, "ud_rx_dropped") - before[0] == 4
+    assert total(lab, "ip_rx_dropped") - before[1] == 2
+
+
+def test_a_cable_whose_probe_finds_no_memory_comes_up(lab):
+    lab.cable("a-b", "--unplug")
+    lab.wait_until(lambda: not lab.counters("a").rails_up("b"), "the rails to stop")
+    job = start(lab, "probe")
+    job.wait_for_output("ready")
+    lab.cable("a-b", "--plug")
+    log = reports(job)[-1]["log"]
+    # A HELLO may come before the probe. It is then dropped, and its sender repeats it.
+    assert "failed with error -12" in log or "tbv_control_listen" in log
+    lab.wait_for_links()
+
+
+def test_a_plug_logs_the_shortage_and_the_link_comes_up(lab):
+    rounds = reports(start(lab, "plug"))
+    failures = having(rounds, "injected")
+    for failure in failures:
+        callers, said = set(failure["callers"]), " ".join(failure["said"])
+        if "tb_path_activate" in callers:
+            # The core reports any failure to write to a router as -EIO.
+            assert "cannot start a rail (-EIO)" in said, failure
+        elif said or (callers and not callers & DISPENSABLE):
+            assert "-ENOMEM" in said, failure
+    logged = {caller for failure in having(failures, "said") for caller in failure["callers"]}
+    assert logged >= {"tbv_peers_choose", "tb_ring_alloc", "tbv_pool_alloc", "tb_tunnel_alloc_dma"}
+    assert_nothing_leaked(rounds)
+
+
+def test_a_load_fails_cleanly_or_works(lab):
+    rounds = reports(start(lab, "load"))
+    refusals = having(rounds, "error")
+    assert {one["error"] for one in refusals} == {"ENOMEM"}
+    assert all(one["injected"] for one in refusals)
+    [frames] = having(rounds, "pages")
+    assert frames["pages"] > 2 * PAGE_DRIFT
+    assert len(having(rounds[rounds.index(frames) :], "error")) >= 3
+    reached = {caller for one in refusals for caller in one["callers"]}
+    assert reached >= {f"tbv_{part}_init" for part in ("net", "link", "verbs", "mac")}
+    assert_nothing_leaked(rounds)
