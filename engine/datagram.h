@@ -24,9 +24,9 @@ struct tbv_datagram {
 	u32 length;
 	u16 copies; /* unfinished copies into or out of it */
 	u8 kind;
-	bool released : 1; /* free it when those copies end */
-	bool awaited : 1; /* its sender holds it too, and waits for it to be freed */
-	bool urgent : 1; /* it goes before the others of its kind */
+	u8 released : 1; /* free it when those copies end */
+	u8 awaited : 1; /* its sender holds it too, and waits for it to be freed */
+	u8 urgent : 1; /* it goes before the others of its kind */
 };
 
 struct tbv_datagram_channel {

@@ -221,8 +221,12 @@ int tbv_peers_init(void)
 
 static bool discard_datagrams(struct tbv_link *link)
 {
-	guard(spinlock_irq)(&link->lock);
-	return tbv_datagrams_discard(&link->peer);
+	bool more;
+
+	spin_lock_irq(&link->lock);
+	more = tbv_datagrams_discard(&link->peer);
+	spin_unlock_irq(&link->lock);
+	return more;
 }
 
 void tbv_peers_stop(void)

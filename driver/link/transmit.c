@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* On PREEMPT_RT, Linux 6.12 needs this before local_lock.h. */
+#include <linux/spinlock.h>
+
 #include <linux/local_lock.h>
 #include <linux/percpu.h>
 

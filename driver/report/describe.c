@@ -133,14 +133,14 @@ static void count_qp(const struct tbv_qp *qp, struct qp_census *census)
 
 static void count_qps(struct tbv_peer *peer, struct qp_census *census)
 {
-	for (u32 first = 0; first < TBV_MAX_QPS; first += CENSUS_AT_ONCE) {
-		guard(spinlock_irq)(tbv_link_lock(peer));
-		if (!peer->qp_count)
-			return;
+	for (u32 first = 0; first < TBV_MAX_QPS && READ_ONCE(peer->qp_count);
+	     first += CENSUS_AT_ONCE) {
+		spin_lock_irq(tbv_link_lock(peer));
 		for (u32 slot = first; slot < first + CENSUS_AT_ONCE; slot++) {
 			if (peer->slots[slot].qp)
 				count_qp(peer->slots[slot].qp, census);
 		}
+		spin_unlock_irq(tbv_link_lock(peer));
 	}
 }
 

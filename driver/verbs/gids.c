@@ -81,7 +81,8 @@ enum tbv_gid_claim tbv_gid_claim(struct tbv_peer *peer, const union ib_gid *gid)
 /* If this fails, the next datagram from the peer has it tried again. */
 static void send_list(struct tbv_peer *peer, u32 list_flags)
 {
-	struct tbv_wire_gids header = { .mark = cpu_to_le64(TBV_GIDS_MARK), .flags = cpu_to_le32(list_flags) };
+	struct tbv_wire_gids header = { .mark = cpu_to_le64(TBV_GIDS_MARK),
+					.flags = cpu_to_le32(list_flags) };
 	struct sk_buff *skb;
 	unsigned long flags;
 
@@ -148,7 +149,8 @@ bool tbv_gids_receive(struct tbv_peer *peer, struct sk_buff *skb)
 	struct tbv_wire_gids header;
 	unsigned long flags;
 
-	if (skb_copy_bits(skb, 0, &header, sizeof(header)) || header.mark != cpu_to_le64(TBV_GIDS_MARK))
+	if (skb_copy_bits(skb, 0, &header, sizeof(header)) ||
+	    header.mark != cpu_to_le64(TBV_GIDS_MARK))
 		return false;
 
 	if (le64_to_cpu(header.incarnation) == READ_ONCE(peer->ours)) {

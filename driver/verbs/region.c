@@ -55,12 +55,12 @@ static u32 store_part_of_word(void *to, const void *from, u32 length)
 {
 	if (length >= sizeof(u32) && IS_ALIGNED((unsigned long)to, sizeof(u32))) {
 		/* Pairs with the barrier of a program that polls this memory. */
-		smp_store_release((u32 *)to, get_unaligned((const u32 *)from));
+		smp_store_release((u32 *)to, get_unaligned((u32 *)from));
 		return sizeof(u32);
 	}
 	if (length >= sizeof(u16) && IS_ALIGNED((unsigned long)to, sizeof(u16))) {
 		/* Likewise. */
-		smp_store_release((u16 *)to, get_unaligned((const u16 *)from));
+		smp_store_release((u16 *)to, get_unaligned((u16 *)from));
 		return sizeof(u16);
 	}
 	/* Likewise. */
@@ -77,7 +77,7 @@ static void store_ascending(void *to, const void *from, u32 length)
 		done += store_part_of_word(to + done, from + done, length - done);
 	for (; done + sizeof(long) <= length; done += sizeof(long)) {
 		/* Pairs with the barrier of a program that polls this memory. */
-		smp_store_release((long *)(to + done), get_unaligned((const long *)(from + done)));
+		smp_store_release((long *)(to + done), get_unaligned((long *)(from + done)));
 	}
 	while (done < length)
 		done += store_part_of_word(to + done, from + done, length - done);
