@@ -250,7 +250,7 @@ struct tbv_wire_gids {
 	__le32 flags;
 } __packed;
 
-static_assert(TBV_MAX_RAILS == BIT(TBV_FIELD_BITS));
+static_assert(BIT(TBV_FIELD_BITS) == TBV_MAX_RAILS);
 static_assert(sizeof(struct tbv_wire_hello) == 160);
 static_assert(sizeof(struct tbv_wire_frame) == 24);
 static_assert(sizeof(struct tbv_wire_report) == 176);

@@ -13,7 +13,7 @@
 /* Rings that still send suggest a bad cable, so they get three turns: 3, 6 and 12 s. */
 #define LAST_TURN_NS (4 * FIRST_RENEWAL_NS)
 
-/* The best state among the cable's rails. The engine keeps a peer's last rail up through silence. */
+/* The best state among the cable's rails. A peer's last rail stays up through silence. */
 static enum tbv_rail_state best_state(struct tbv_plug *plug)
 {
 	enum tbv_rail_state best = TBV_RAIL_DOWN;

@@ -94,7 +94,7 @@ class Relay:
         return time.monotonic() < deadline
 
     async def reset(self, shutdown_command: bytes) -> bytes:
-        """Reset the guest, after its shutdown if there is a command. Returns the client's answer."""
+        """Reset the guest, after its shutdown if there is a command. Returns the answer."""
         monitor = await _connect(qemu.monitor_socket(self._host))
         await _ask(monitor, "qmp_capabilities")
         if shutdown_command and not await self._shut_down(monitor, shutdown_command):

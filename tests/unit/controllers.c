@@ -7,7 +7,7 @@
 
 /* As much of a kernel with no throttling call, and a platform controller, as the header uses. */
 #define TBV_HAVE_HRTIMER_SETUP
-#define DIV_ROUND_UP(number, unit) (((number)-1) / (unit) + 1)
+#define DIV_ROUND_UP(number, unit) ((number) / (unit) + !!((number) % (unit)))
 #define dev_is_pci(device) ((device)->pci)
 #define to_pci_dev(device) (device)
 #define u16 uint16_t
