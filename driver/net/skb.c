@@ -88,8 +88,13 @@ void tbv_env_datagram_write(struct tbv_datagram *datagram, u32 offset, const voi
 
 bool tbv_skb_queue(struct tbv_peer *peer, struct sk_buff *skb)
 {
-	guard(spinlock_irqsave)(tbv_link_lock(peer));
-	return tbv_datagram_send(peer, tbv_skb_datagram(skb));
+	unsigned long flags;
+	bool queued;
+
+	spin_lock_irqsave(tbv_link_lock(peer), flags);
+	queued = tbv_datagram_send(peer, tbv_skb_datagram(skb));
+	spin_unlock_irqrestore(tbv_link_lock(peer), flags);
+	return queued;
 }
 
 bool tbv_skb_send(struct tbv_peer *peer, enum tbv_datagram_kind kind, struct sk_buff *skb)
@@ -108,8 +113,11 @@ bool tbv_peer_is_neighbour(const struct tbv_peer *peer)
 
 static void count_unsent(struct tbv_peer *peer, enum tbv_datagram_kind kind)
 {
-	guard(spinlock_irqsave)(tbv_link_lock(peer));
+	unsigned long flags;
+
+	spin_lock_irqsave(tbv_link_lock(peer), flags);
 	tbv_datagram_count_drop(peer, kind, false);
+	spin_unlock_irqrestore(tbv_link_lock(peer), flags);
 }
 
 static bool send_to_all(enum tbv_datagram_kind kind, struct sk_buff *skb)

@@ -113,8 +113,12 @@ static bool has_room(const struct stretch *stretch, const struct tbv_ud_envelope
 	struct tbv_peer *peer = NULL;
 
 	while (cost && (peer = next_recipient(envelope, peer))) {
-		guard(spinlock)(tbv_link_lock(peer));
-		if (cost > tbv_datagram_room(peer, TBV_DATAGRAM_UD, stretch->now))
+		u32 room;
+
+		spin_lock(tbv_link_lock(peer));
+		room = tbv_datagram_room(peer, TBV_DATAGRAM_UD, stretch->now);
+		spin_unlock(tbv_link_lock(peer));
+		if (cost > room)
 			return false;
 	}
 	return true;
@@ -214,13 +218,16 @@ static bool start_next(struct stretch *stretch)
 static bool let_go(struct tbv_ud_sender *sender, bool forced, u64 now)
 {
 	struct tbv_skb_cb *cb = tbv_skb_cb(__skb_peek(&sender->awaited));
+	bool done;
 
-	scoped_guard(spinlock, tbv_link_lock(cb->peer)) {
-		if (!forced && cb->datagram.awaited &&
-		    !tbv_datagrams_stalled(cb->peer, TBV_DATAGRAM_UD, now))
-			return false;
+	spin_lock(tbv_link_lock(cb->peer));
+	done = forced || !cb->datagram.awaited ||
+	       tbv_datagrams_stalled(cb->peer, TBV_DATAGRAM_UD, now);
+	if (done)
 		tbv_datagram_abandon(cb->peer, &cb->datagram);
-	}
+	spin_unlock(tbv_link_lock(cb->peer));
+	if (!done)
+		return false;
 	dev_consume_skb_any(__skb_dequeue(&sender->awaited));
 	return true;
 }
@@ -314,9 +321,11 @@ void tbv_ud_advance(struct tbv_verbs_qp *qp)
 {
 	struct stretch stretch = { .qp = qp, .now = ktime_get_ns() };
 	struct tbv_peer *peer;
+	unsigned long flags;
 
-	scoped_guard(spinlock_irqsave, &qp->lock)
-		advance(&stretch);
+	spin_lock_irqsave(&qp->lock, flags);
+	advance(&stretch);
+	spin_unlock_irqrestore(&qp->lock, flags);
 
 	if (stretch.other_peers) {
 		tbv_for_each_peer(peer)

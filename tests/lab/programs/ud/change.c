@@ -12,10 +12,23 @@ static struct sender sender;
 static struct destination destination;
 static uint32_t successes;
 
+/* In one call, because a slow guest could not outrun the cable with a call for each. */
 static void post(uint32_t count)
 {
-	while (count--)
-		sender_post(&sender, destination, MTU, sender.posted);
+	struct ibv_sge sge = { (uintptr_t)sender.mr->addr, MTU, sender.mr->lkey };
+	static struct ibv_send_wr list[BACKLOG];
+	struct ibv_send_wr *bad;
+
+	for (uint32_t i = 0; i < count; i++)
+		list[i] = (struct ibv_send_wr){
+			.wr_id = sender.posted++,
+			.next = i + 1 < count ? &list[i + 1] : NULL,
+			.sg_list = &sge,
+			.num_sge = 1,
+			.opcode = IBV_WR_SEND,
+			.wr.ud = { destination.ah, destination.qp, QKEY },
+		};
+	CHECK_EQUAL(ibv_post_send(sender.qp, list, &bad), 0);
 }
 
 static enum ibv_wc_status next_status(void)
