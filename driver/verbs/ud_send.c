@@ -323,9 +323,17 @@ void tbv_ud_advance(struct tbv_verbs_qp *qp)
 	struct tbv_peer *peer;
 	unsigned long flags;
 
+	/*
+	 * Allocating an skb turns bottom halves off and on. On PREEMPT_RT the lock does not keep
+	 * them off, so that would run this QP's own work item or its receive side under it.
+	 */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		local_bh_disable();
 	spin_lock_irqsave(&qp->lock, flags);
 	advance(&stretch);
 	spin_unlock_irqrestore(&qp->lock, flags);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		local_bh_enable();
 
 	if (stretch.other_peers) {
 		tbv_for_each_peer(peer)

@@ -80,17 +80,20 @@ def test_a_second_cable_leaves_and_joins_under_traffic(lab, kind):
     def carried(cable):
         return lab.cable(cable, "--stats")["directions"]["b->a"]["delivered_bytes"]
 
+    def wait_for_speed(mbps):
+        lab.wait_until(lambda: lab.counters("a").device["speed_mbps"] == mbps, "the speed", 10)
+
     cable = "a-b/2" if kind else "a-b"
     with surviving(lab, kind) as stream:
         lab.cable(cable, "--unplug")
         wait_for_rails(lab, 2)
         stream.flows()
-        assert lab.counters("a").device["speed_mbps"] == 80000
+        wait_for_speed(80000)
         lab.cable(cable, "--plug")
         wait_for_rails(lab, 4)
         goal = carried(cable) + 200_000
         lab.wait_until(lambda: carried(cable) > goal, "the cable to carry its share")
-        assert lab.counters("a").device["speed_mbps"] == 160000
+        wait_for_speed(160000)
 
 
 def connect_at_once(lab, pairs):
