@@ -93,6 +93,8 @@ static void kill_rail(struct fault *fault, bool for_good)
 
 	ring->stuck = one_in(2);
 	ring->dead = !ring->stuck;
+	/* It may have been stuck until now, with frames waiting. */
+	ring_resume(ring);
 	note("the rail %s", ring->stuck ? "is stuck" : "loses everything");
 	world.disturbed = true;
 	if (!for_good)
