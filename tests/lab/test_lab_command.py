@@ -80,6 +80,8 @@ def test_cable_takes_settings_and_prints_them(lab):
     [
         ("up --no-driver", "already running"),
         ("up --cables a-a", "two different hosts"),
+        ("up --released z", "'z' is no host with the module"),
+        ("sleep a 0", "at least one second"),
         ("on z true", "no guest is called 'z'"),
         ("cable a-b --drop often", "--drop"),
         ("build --no-driver --with nothing", "no package set is called 'nothing'"),
@@ -103,6 +105,15 @@ def test_reboot_gives_a_new_boot_and_ends_its_commands(lab):
     second = lab.on("a", "cat", "/proc/sys/kernel/random/boot_id", "/etc/machine-id").stdout.split()
     assert first[0] != second[0]
     assert first[1] == second[1] != lab.on("b", "cat", "/etc/machine-id").stdout.strip()
+
+
+def test_sleep_returns_once_the_guest_has_resumed(lab):
+    def sleeps():
+        return int(lab.on("a", "cat", "/sys/power/suspend_stats/success").stdout)
+
+    before = sleeps()
+    run("sleep", "a", "1", check=True)
+    assert sleeps() == before + 1
 
 
 @pytest.mark.allow_warning("staged warning")
@@ -149,6 +160,13 @@ def test_a_missing_tool_is_named(tmp_path):
     assert done.returncode == 1
     assert "is missing" in done.stderr
     assert done.stderr.count("\n") == 1
+    assert not lab_processes()
+
+
+def test_the_release_needs_the_history(tmp_path):
+    done = run("up", "--released", "a", env={**os.environ, "GIT_DIR": str(tmp_path)})
+    assert done.returncode == 1
+    assert "git commit c2d9541, which this copy lacks" in done.stderr
     assert not lab_processes()
 
 
