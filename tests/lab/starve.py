@@ -207,8 +207,8 @@ def plug(log):
 
 
 @contextlib.contextmanager
-def failing_first(kind, function, times, outside=faults.NOWHERE):
-    with faults.choosing([kind], code_of(function), outside, NEAR, verbose=2):
+def failing_first(kind, function, times):
+    with faults.choosing([kind], code_of(function), depth=NEAR, verbose=2):
         faults.configure(kind, times=times, probability=100)
         yield
         wait_until(lambda: not faults.read(kind, "times"), f"failures in {function}")
@@ -247,7 +247,7 @@ def verbs(log):
 def receives(log):
     """Lose four UD messages and two IP packets, one for want of a page."""
     allocator = "tbv_env_datagram_alloc"
-    with failing_first(SLAB, allocator, 4, outside=code_of("alloc_skb_with_frags")):
+    with failing_first(SLAB, allocator, 4):
         run("tbv-starved", "receives")
     for kind in SLAB, PAGES:
         with failing_first(kind, allocator, 1):
