@@ -76,7 +76,9 @@ class Ledger(dict[str, Counts]):
                 continue
             reading = cls.read(lab)
             time.sleep(SETTLE_SECONDS)
-            if (after := _frames_sent(lab)) == before:
+            after = _frames_sent(lab)
+            # After a slow spell, a lost acknowledgment can go unprobed for longer than these waits.
+            if after == before and not reading.total("frames_in_flight"):
                 return reading
             # A slow guest needs the whole gap, so start again right after the next frame.
             while _frames_sent(lab) == after and time.monotonic() < deadline:
