@@ -7,7 +7,7 @@
 
 /* As much of a kernel with no throttling call, and a platform controller, as the header uses. */
 #define TBV_HAVE_HRTIMER_SETUP
-#define DIV_ROUND_UP(number, unit) ((number) / (unit) + !!((number) % (unit)))
+#define DIV_ROUND_UP div_round_up
 #define dev_is_pci(device) ((device)->pci)
 #define to_pci_dev(device) (device)
 #define u16 uint16_t
@@ -37,6 +37,11 @@ struct tb_xdomain {
 
 static char registers[0x40000];
 static unsigned int writes;
+
+static unsigned int div_round_up(unsigned int number, unsigned int unit)
+{
+	return (number + unit - 1) / unit;
+}
 
 static void iowrite32(uint32_t value, char *address)
 {
