@@ -32,6 +32,16 @@ static bool takes_data(const struct tbv_rail *rail)
 	return rail->state == TBV_RAIL_UP && has_room(rail, rail->depth);
 }
 
+/*
+ * A batch costs a register write, and a fast CPU would find room for one frame at a time. So a busy
+ * ring is topped up only when a whole batch fits, or a quarter of a ring too short for that.
+ */
+static bool takes_batch(const struct tbv_rail *rail)
+{
+	return rail->state == TBV_RAIL_UP &&
+	       has_room(rail, rail->depth - min(TBV_BATCH_FRAMES - 1U, rail->depth / 4));
+}
+
 /* A frame whose rail stopped while its payload was being copied in must wait for that copy. */
 static struct tbv_frame *next_lost(const struct tbv_stream *stream)
 {
@@ -110,7 +120,7 @@ static struct tbv_rail *rail_for_data(struct tbv_stream *stream)
 	tbv_for_each_rail(rail, stream) {
 		u32 load = rail->posted;
 
-		if (rail->filling || !takes_data(rail))
+		if (rail->filling || !takes_batch(rail))
 			continue;
 		if (rail->index != stream->sender.data_rail)
 			load += RAIL_STICKINESS;
@@ -339,7 +349,7 @@ bool tbv_stream_ring_bound(const struct tbv_stream *stream)
 	if (!has_data(stream))
 		return false;
 	tbv_for_each_rail(rail, stream) {
-		if (rail->state == TBV_RAIL_UP && !takes_data(rail))
+		if (rail->state == TBV_RAIL_UP && !takes_batch(rail))
 			return true;
 	}
 	return false;
