@@ -11,7 +11,7 @@ OBJECTS := $(patsubst $(ROOT)/%.c,$(OUT)/%.o,$(SOURCES))
 
 # As the kernel is built: a file at a time, and with no vector registers.
 FLAGS := -std=gnu11 -O2 -g -Wall -Werror -fno-strict-aliasing -fno-strict-overflow \
-	-mgeneral-regs-only -I$(ROOT)/tests/fuzz/kernel -I$(ROOT)/tests/kernel -I$(ROOT) -MMD -MP
+	-mgeneral-regs-only -pthread -I$(ROOT)/tests/fuzz/kernel -I$(ROOT)/tests/kernel -I$(ROOT) -MMD -MP
 
 .PHONY: report profile tools
 report: $(OUT)/workloads
@@ -24,13 +24,13 @@ tools:
 	@$(ROOT)/lab/lab need gcc libc6-dev valgrind
 
 # Left alone, gcc would inline some of these copies and not others.
-$(OUT)/driver/verbs/region.o $(OUT)/bench/engine/workloads.o: FLAGS += -fno-builtin-memcpy
+$(OUT)/driver/verbs/region.o $(OUT)/bench/engine/plain.o: FLAGS += -fno-builtin-memcpy
 
 $(OUT)/%.o: $(ROOT)/%.c Makefile | tools
 	@mkdir -p $(@D)
 	@gcc $(FLAGS) -c $< -o $@
 
 $(OUT)/workloads: $(OBJECTS)
-	@gcc $^ -o $@
+	@gcc -pthread $^ -o $@
 
 -include $(OBJECTS:.o=.d)

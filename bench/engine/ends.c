@@ -1,38 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/time64.h>
-#include <time.h>
+#include <linux/limits.h>
 
 #include "ends.h"
 #include "engine/rdma/env.h"
 
-#define FLIGHT_NS (4 * NSEC_PER_USEC)
 #define SLOT_SIZE (sizeof(struct tbv_send) + sizeof(struct tbv_key_change))
 #define RESPONSES 16
 #define FIRST_QPN 2
 
 struct end a, b;
-bool timing_locks;
 
 static struct ib_pd domain;
 
-u64 clock_ns(void)
+/* No two of a's words are alike, so a frame that is misplaced or overwritten shows. */
+static void fill_memory(struct end *end, size_t size)
 {
-	struct timespec time;
+	u64 *words = (u64 *)end->memory;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
-
-static void lock(struct end *end)
-{
-	if (timing_locks)
-		end->locked_ns -= clock_ns();
-}
-
-static void unlock(struct end *end)
-{
-	if (timing_locks)
-		end->locked_ns += clock_ns();
+	for (size_t i = 0; i < size / sizeof(*words); i++)
+		words[i] = end == &a ? ~i : 0;
 }
 
 static void register_memory(struct end *end, size_t size)
@@ -44,10 +30,9 @@ static void register_memory(struct end *end, size_t size)
 	region->block_count = size / TBV_BLOCK_SIZE;
 	region->blocks = calloc(region->block_count, sizeof(void *));
 	check(end->memory && region->blocks);
-	for (size_t i = 0; i < region->block_count; i++) {
+	fill_memory(end, size);
+	for (size_t i = 0; i < region->block_count; i++)
 		region->blocks[i] = end->memory + i * TBV_BLOCK_SIZE;
-		memset(region->blocks[i], end == &a ? 1 + i % 251 : 0, TBV_BLOCK_SIZE);
-	}
 	tbv_region_init(region);
 	key = tbv_key_create(&domain, TBV_KEY_REGION, region);
 	tbv_key_open(key, 0, size, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
@@ -78,90 +63,37 @@ static void connect_qps(struct end *end, u32 count)
 	}
 }
 
-void ends_open(u32 qp_count, size_t size)
+static void open_rail(struct end *end, unsigned int index)
 {
-	a.station = (struct station){ .window = TBV_MAX_WINDOW, .depth = RAIL_DEPTH, .rails = 1 };
+	struct ring *inward = &end->other->rings[index];
+	struct tbv_frame *frame;
+
+	ring_init(inward);
+	while ((frame = tbv_rail_take_buffer(&end->station.peer.stream.rails[index])))
+		ring_refill(inward, &frame, 1);
+}
+
+static void open_end(struct end *end, struct end *other, u32 qp_count, size_t size)
+{
+	end->other = other;
+	/* However long the host keeps a thread waiting, the stream must outlast it. */
+	end->station.host.peer_timeout_ms = U32_MAX;
+	check(!pthread_spin_init(&end->lock, PTHREAD_PROCESS_PRIVATE));
+	for (unsigned int i = 0; i < end->station.rails; i++)
+		open_rail(end, i);
+	register_memory(end, size);
+	connect_qps(end, qp_count);
+}
+
+void ends_open(unsigned int rails, u32 qp_count, size_t size)
+{
+	a.station.window = TBV_MAX_WINDOW;
+	a.station.depth = RAIL_DEPTH;
+	a.station.rails = rails;
 	b.station = a.station;
 	stations_connect(&a.station, &b.station);
-	register_memory(&a, size);
-	register_memory(&b, size);
-	connect_qps(&a, qp_count);
-	connect_qps(&b, qp_count);
-}
-
-void end_post(struct end *end, u32 qp, enum tbv_opcode opcode, size_t offset, u32 length)
-{
-	struct tbv_send *send;
-
-	lock(end);
-	send = tbv_qp_next_send(&end->qps[qp].engine);
-	check(send);
-	*send = (struct tbv_send){
-		.message.address = offset,
-		.message.key = end == &a ? b.key : a.key,
-		.message.length = length,
-		.message.opcode = opcode,
-		.sge_count = 1,
-	};
-	send->sges[0] = (struct tbv_sge){ offset, length, end->key };
-	tbv_qp_post_send(&end->qps[qp].engine, now);
-	unlock(end);
-}
-
-static void transmit(struct end *end)
-{
-	struct tbv_batch *batch = &end->station.batch;
-	struct tbv_peer *peer = &end->station.peer;
-
-	while (tbv_peer_fill(peer, batch, now)) {
-		unlock(end);
-		tbv_batch_copy(batch);
-		for (unsigned int i = 0; i < batch->tx.count; i++)
-			end->ring[end->posted++] = batch->tx.frames[i];
-		lock(end);
-		tbv_peer_filled(peer, batch);
-	}
-}
-
-void end_transmit(struct end *end)
-{
-	struct tbv_peer *peer = &end->station.peer;
-
-	lock(end);
-	transmit(end);
-	if (tbv_peer_deadline(peer) <= now) {
-		tbv_peer_tick(peer, now);
-		transmit(end);
-	}
-	unlock(end);
-}
-
-/* The other end has had all that this one posted. A frame is delivered before it is reused. */
-void end_receive(struct end *end, const struct end *from)
-{
-	struct tbv_batch *batch = &end->station.batch;
-	struct tbv_peer *peer = &end->station.peer;
-
-	now += FLIGHT_NS;
-	lock(end);
-	for (unsigned int i = 0; i < end->posted; i++)
-		tbv_rail_sent(end->ring[i], false);
-	end->posted = 0;
-	for (unsigned int i = 0; i < from->posted; i++) {
-		struct tbv_frame *frame = tbv_rail_take_buffer(&peer->stream.rails[0]);
-
-		frame->data = from->ring[i]->data;
-		frame->length = from->ring[i]->length;
-		tbv_rail_receive(frame, 0, now);
-	}
-	while (tbv_peer_deliver(peer, batch, now)) {
-		unlock(end);
-		tbv_batch_copy(batch);
-		lock(end);
-		tbv_peer_delivered(peer, batch);
-	}
-	unlock(end);
-	end_transmit(end);
+	open_end(&a, &b, qp_count, size);
+	open_end(&b, &a, qp_count, size);
 }
 
 static struct end *end_of(const struct tbv_qp *qp)

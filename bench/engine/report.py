@@ -3,27 +3,45 @@
 
 import argparse
 import json
-import re
 import statistics
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+import instructions
 
 Sample = dict[str, int]
-Row = tuple[str, str, str]
 
 MIB = 1 << 20
 UNCACHED_MIB = 500  # for each end; far more than a processor's caches hold
-ROUNDS = 2000
 BURST = 32
-HALVES = ("sending", "receiving")
+SIDES = ("sender", "receiver")
+
+FRAME_NS = 330
+LOCK_NS = 60
+PING_PONG_INSTRUCTIONS = {"sending": 1000, "receiving": 1200}
+GROWTH = 11  # for ten times the work: linear, with a tenth for noise
+FAIR_SHARE = 0.25  # of the copies; if a thread makes fewer, the lock was hardly contended
 
 
-def bulk(
-    program: Path, qps: int, length: int, messages: int, mebibytes: int, samples: int
-) -> list[Sample]:
-    arguments = map(str, [qps, length, messages, mebibytes, samples])
-    output = subprocess.check_output([program, "bulk", *arguments], text=True)
+class Row(NamedTuple):
+    what: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+class Writes(NamedTuple):
+    qps: int = 1
+    length: int = MIB
+    messages: int = 4  # in a sample
+    mebibytes: int = UNCACHED_MIB
+    samples: int = 301
+
+
+def run(program: Path, workload: str, writes: Writes) -> list[Sample]:
+    output = subprocess.check_output([program, workload, *map(str, writes)], text=True)
     return [json.loads(line) for line in output.splitlines()]
 
 
@@ -31,67 +49,71 @@ def ratio(samples: list[Sample], above: str, below: str) -> float:
     return statistics.median(sample[above] / sample[below] for sample in samples)
 
 
-def rate_row(where: str, samples: list[Sample]) -> Row:
-    engine, plain = (8 * ratio(samples, "bytes", name) for name in ("engine_ns", "plain_ns"))
-    share = ratio(samples, "plain_ns", "engine_ns")
-    figure = f"{share:.0%}: {engine:.0f} beside {plain:.0f} Gbit/s"
-    return f"1 MiB writes beside two plain copies, {where}", figure, "at least 85%"
+def bulk_rows(where: str, samples: list[Sample]) -> Iterator[Row]:
+    movers = ("engine", "plain")
+    for side in SIDES:
+        engine, plain = (round(ratio(samples, f"{by}_{side}_ns", "frames")) for by in movers)
+        what = f"The {side}'s engine and copy for each frame, {where}"
+        figure = f"{engine} ns; plain copy {plain}"
+        yield Row(what, figure, f"at most {FRAME_NS} ns", engine <= FRAME_NS)
+    engine, plain = (round(8 * ratio(samples, "bytes", f"{by}_ns")) for by in movers)
+    yield Row(f"1 MiB writes, {where}", f"{engine} Gbit/s; plain copies {plain}")
 
 
 def lock_row(side: str, samples: list[Sample]) -> Row:
-    held, copy = (ratio(samples, name, "frames") for name in (f"{side}_ns", "copy_ns"))
-    figure = f"{ratio(samples, f'{side}_ns', 'copy_ns'):.0%}: {held:.0f} beside {copy:.0f} ns"
-    return f"The {side}'s lock beside a frame's uncached copy", figure, "at most 25%"
+    def held_ns(sample: Sample) -> int:
+        return sample[f"{side}_held_ns"] - sample[f"{side}_holds"] * sample["clock_ns"]
+
+    held = round(statistics.median(held_ns(sample) / sample["frames"] for sample in samples))
+    share = ratio(samples, f"{side}_lesser_copies", f"{side}_copies")
+    what = f"The {side}'s lock for each frame, two threads on one peer"
+    figure = f"{held} ns; work split {share:.0%} to {1 - share:.0%}"
+    return Row(what, figure, f"at most {LOCK_NS} ns", held <= LOCK_NS and share >= FAIR_SHARE)
 
 
-def callgrind(program: Path, half: str, burst: int) -> tuple[Path, int]:
-    """Return the profile of one half of the work, and the messages that it covers."""
-    profile = program.with_name(f"{half}-{burst}.callgrind")
-    options = ["--tool=callgrind", f"--toggle-collect={half}", f"--callgrind-out-file={profile}"]
-    command = ["valgrind", "-q", *options, str(program), "small", str(burst), str(ROUNDS)]
-    return profile, json.loads(subprocess.check_output(command))["messages"]
+def instruction_rows(program: Path) -> Iterator[Row]:
+    def count(half: str, burst: int) -> int:
+        return round(sum(instructions.by_function(program, half, burst).values()))
+
+    for half, target in PING_PONG_INSTRUCTIONS.items():
+        total = count(half, 1)
+        what = f"Instructions for {half} 64 B, ping-pong"
+        yield Row(what, f"{total:,}", f"at most {target:,}", total <= target)
+    for half in PING_PONG_INSTRUCTIONS:
+        yield Row(f"Instructions for {half} 64 B, bursts of {BURST}", f"{count(half, BURST):,}")
 
 
-def instruction_row(program: Path, half: str, burst: int) -> Row:
-    profile, messages = callgrind(program, half, burst)
-    total = int(re.findall(r"^totals: (\d+)", profile.read_text(), re.M)[0])
-    pattern = "ping-pong" if burst == 1 else f"bursts of {burst}"
-    return f"Instructions for {half} 64 B, {pattern}", f"{total / messages:.0f}", "at most 500"
+def growth_row(program: Path, what: str, usual: Writes, tenfold: Writes) -> Row:
+    def worked_ns(samples: list[Sample]) -> float:
+        return statistics.median(
+            sum(sample[f"engine_{side}_ns"] for side in SIDES) for sample in samples
+        )
 
-
-def growth_row(what: str, usual: list[Sample], tenfold: list[Sample]) -> Row:
-    def growth(measure: Callable[[list[Sample]], float]) -> float:
-        return measure(tenfold) / measure(usual)
-
-    time = growth(lambda samples: statistics.median(each["engine_ns"] for each in samples))
-    memory = growth(lambda samples: samples[-1]["heap"])
-    return what, f"{time:.1f} x the time, {memory:.1f} x the memory", "about 10 x at most"
+    less, more = (run(program, "bulk", writes) for writes in (usual, tenfold))
+    time = round(worked_ns(more) / worked_ns(less), 1)
+    memory = round(more[-1]["heap"] / less[-1]["heap"], 1)
+    figure = f"{time} x the time, {memory} x the memory"
+    return Row(what, figure, f"linear: at most {GROWTH} x", max(time, memory) <= GROWTH)
 
 
 def rows(program: Path) -> Iterator[Row]:
-    uncached = bulk(program, 1, MIB, 4, UNCACHED_MIB, 301)
-    yield rate_row("uncached", uncached)
-    yield rate_row("one cached buffer", bulk(program, 1, MIB, 4, 1, 301))
-    yield lock_row("sender", uncached)
-    yield lock_row("receiver", uncached)
-    for burst in (1, BURST):
-        for half in HALVES:
-            yield instruction_row(program, half, burst)
-    few, many = (bulk(program, qps, 4096, qps, UNCACHED_MIB, 51) for qps in (800, 8000))
-    yield growth_row("8,000 QPs beside 800, a 4 KiB write on each", few, many)
-    short, long = (bulk(program, 1, size * MIB, 1, UNCACHED_MIB, 101) for size in (1, 10))
-    yield growth_row("A 10 MiB write beside 1 MiB", short, long)
+    yield from bulk_rows("uncached", run(program, "bulk", Writes()))
+    yield from bulk_rows("one cached buffer", run(program, "bulk", Writes(mebibytes=1)))
+    contended = run(program, "contended", Writes(samples=151))
+    for side in SIDES:
+        yield lock_row(side, contended)
+    yield from instruction_rows(program)
+    few, many = (Writes(qps=qps, length=4096, messages=qps, samples=51) for qps in (800, 8000))
+    yield growth_row(program, "8,000 QPs beside 800, a 4 KiB write on each", few, many)
+    short, long = (Writes(length=size * MIB, messages=1, samples=101) for size in (1, 10))
+    yield growth_row(program, "A 10 MiB write beside 1 MiB", short, long)
 
 
 def print_profile(program: Path, half: str) -> None:
-    profile, messages = callgrind(program, half, 1)
-    text = subprocess.check_output(["callgrind_annotate", "--auto=no", profile], text=True)
-    functions: dict[str, int] = {}
-    for count, name in re.findall(r"^ *([\d,]+) \(.*?\)  \S+:(\w+)", text, re.M):
-        functions[name] = functions.get(name, 0) + int(count.replace(",", ""))
     print(f"Instructions for {half} 64 B, ping-pong")
-    for name, total in sorted(functions.items(), key=lambda item: -item[1]):
-        print(f"{total / messages:6.0f}  {name}")
+    for name, count in instructions.by_function(program, half, 1).items():
+        if round(count):
+            print(f"{count:6.0f}  {name}")
 
 
 def main() -> None:
@@ -100,12 +122,13 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true")
     args = parser.parse_args()
     if args.profile:
-        for half in HALVES:
+        for half in PING_PONG_INSTRUCTIONS:
             print_profile(args.program, half)
         return
-    print("| The engine, two ends in one thread | Measured | Target |\n|---|---|---|")
+    print("| The engine at native speed | Measured | Target | Met |\n|---|---|---|---|")
     for row in rows(args.program):
-        print("|", " | ".join(row), "|", flush=True)
+        met = {True: "yes", False: "no", None: ""}[row.met]
+        print(f"| {row.what} | {row.measured} | {row.target} | {met} |", flush=True)
 
 
 if __name__ == "__main__":
