@@ -89,8 +89,11 @@ static inline void tbv_ring_set_poll(struct tb_ring *ring, void (*start_poll)(vo
 	ring->poll_data = data;
 }
 
-/* Without the batched calls, each frame rings the doorbell itself. */
-#ifndef TBV_HAVE_RING_NOTIFY
+/* Without the batched calls, each frame that the core posts rings the doorbell itself. */
+#ifdef TBV_HAVE_RING_NOTIFY
+#define TBV_CORE_BATCHES_DOORBELLS true
+#else
+#define TBV_CORE_BATCHES_DOORBELLS false
 #define tb_ring_tx_more tb_ring_tx
 #define tb_ring_rx_more tb_ring_rx
 

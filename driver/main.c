@@ -17,6 +17,7 @@
 
 static struct tbv_settings settings = {
 	.rx_supp_poll = -1,
+	.poll_thread = -1,
 	.peer_timeout_ms = 10000,
 	.busy_poll = true,
 };
@@ -78,7 +79,14 @@ module_param_cb(e2e, &switch_ops, &settings.e2e, 0644);
 MODULE_PARM_DESC(e2e, "Use hardware flow control if the far end asks for it too (default 0)");
 
 module_param_cb(busy_poll, &switch_ops, &settings.busy_poll, 0644);
-MODULE_PARM_DESC(busy_poll, "In a ping-pong, a send polls briefly for its answer (default 1)");
+MODULE_PARM_DESC(busy_poll, "Spin briefly for frames, in a thread or in a send (default 1)");
+
+static struct tbv_range poll_thread = { &settings.poll_thread, -1, 1 };
+module_param_cb(poll_thread, &range_ops, &poll_thread, 0644);
+MODULE_PARM_DESC(poll_thread, "Spin in a thread: -1 with 4 or more CPUs (default), 0 off, 1 on");
+
+module_param_named(ring_batching, tbv_ring_batching, bool, 0644);
+MODULE_PARM_DESC(ring_batching, "Post and reap frames in batches (default 1)");
 
 static struct tbv_range rails = { &settings.rails, 0, TBV_CABLE_RAILS };
 module_param_cb(rails, &range_ops, &rails, 0644);

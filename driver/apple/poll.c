@@ -83,8 +83,7 @@ static unsigned int transmit(struct tbv_apple_rail_io *rail)
 		buffer->length = frame.length;
 		buffer->ring.sof = frame.start;
 		buffer->ring.eof = frame.end;
-		tbv_rings_post(&rail->rings, TBV_TX, buffer);
-		tbv_rings_doorbell(&rail->rings, TBV_TX);
+		tbv_rings_post(&rail->rings, TBV_TX, &buffer, 1);
 	}
 }
 
@@ -133,10 +132,8 @@ static unsigned int receive(struct tbv_apple_rail_io *rail, bool by_timer)
 		if (rail->held)
 			break;
 		/* This is what gives the Mac a credit. */
-		tbv_rings_post(&rail->rings, TBV_RX, buffer);
+		tbv_rings_post(&rail->rings, TBV_RX, &buffer, 1);
 	}
-	if (count)
-		tbv_rings_doorbell(&rail->rings, TBV_RX);
 	return count;
 }
 
@@ -183,8 +180,7 @@ void tbv_apple_poll_start(struct tbv_apple_rail_io *rail)
 	struct tbv_buffer *buffer;
 
 	tbv_for_each_buffer(buffer, &rail->buffers, TBV_RX)
-		tbv_rings_post(&rail->rings, TBV_RX, buffer);
-	tbv_rings_doorbell(&rail->rings, TBV_RX);
+		tbv_rings_post(&rail->rings, TBV_RX, &buffer, 1);
 	spin_lock_irq(&rail->lock);
 	tbv_apple_started(&rail->engine);
 	spin_unlock_irq(&rail->lock);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Interrupts are half of a small message's latency. So while a program trades single messages with
- * a peer, each of its sends polls the rings for the answer, and the interrupts stay masked.
+ * a peer, each of its sends polls the rings for the answer, and the interrupts stay masked. This is
+ * for hosts that have no CPU to spare for a polling thread.
  */
 #include <linux/sched/signal.h>
 #include <linux/sched/stat.h>
@@ -42,9 +43,12 @@ bool tbv_peer_expect_answer(struct tbv_peer *peer)
 {
 	struct tbv_peer_io *io = tbv_io_of(peer);
 	struct tbv_busy_poll *state = &io->busy_poll;
-	u64 now = ktime_get_ns();
+	u64 now;
 
 	lockdep_assert_held(&io->lock);
+	if (tbv_poll_thread_enabled(io))
+		return false;
+	now = ktime_get_ns();
 	state->score = next_score(state, peer, now);
 	state->messages = peer->messages;
 	state->seq = peer->stream.sender.next;

@@ -13,14 +13,13 @@
 #include <linux/irq_work.h>
 #include <linux/smp.h>
 #include <linux/uuid.h>
+#include <linux/wait.h>
 
+#include "load.h"
 #include "peer.h"
 
 /* Data frames in a transmit ring. It covers the time between two polls at any link speed. */
 #define TBV_RAIL_DEPTH 96
-
-/* A frame costs about as much as copying this many bytes. */
-#define TBV_FRAME_COST 512
 
 /* A NAPI instance that works for a peer, and can be started on another CPU. */
 struct tbv_poller {
@@ -28,6 +27,7 @@ struct tbv_poller {
 	call_single_data_t remote_wake;
 	struct irq_work local_wake; /* the second step of that, on PREEMPT_RT */
 	struct tbv_peer_io *io;
+	bool helping; /* it was woken for a backlog. Whoever has claimed the poller writes it. */
 	struct tbv_batch batch; /* only its poll uses it */
 };
 
@@ -38,6 +38,7 @@ struct tbv_rail_io {
 	struct tbv_buffers buffers; /* each has the engine's frame as its control block */
 	spinlock_t receive_lock; /* keeps frames in ring order on their way to the engine */
 	u32 received; /* frames; written under that lock */
+	u32 rx_posted; /* buffers that the receive ring holds; written under the peer's lock */
 	unsigned int cpu; /* where its poller helps with bulk copies */
 	struct tbv_poller poller;
 };
@@ -46,11 +47,30 @@ struct tbv_rail_io {
 struct tbv_polling {
 	u64 armed_at; /* when the timer fires, or TBV_NEVER */
 	u64 poll_at; /* TBV_NEVER while interrupts drive the rings */
-	u64 busy_until;
 	u64 listen_until; /* a program polls the rings until then */
-	u64 counted_since;
-	u32 load; /* bytes and frame costs since then */
-	u32 round_trip; /* the shortest that this peer has shown, or 0 */
+	u64 deadline; /* the engine's, for the polling thread to read with no lock */
+};
+
+enum tbv_thread_state {
+	TBV_THREAD_ASLEEP,
+	TBV_THREAD_WOKEN, /* and yet to get a CPU */
+	TBV_THREAD_POLLING,
+};
+
+/* A neighbour's polling thread. The first group is written under the peer's lock. */
+struct tbv_poll_thread {
+	enum tbv_thread_state state;
+	u64 data_frames; /* sent and received, when awake_until last moved */
+	u64 awake_until;
+	u64 began_at;
+	u64 rest; /* the latest that followed giving way to other work, or 0 */
+	u64 rest_until;
+
+	struct task_struct *task; /* NULL for this host itself */
+	wait_queue_head_t wait;
+	bool more; /* there is work that no ring shows */
+	u64 polled_at ____cacheline_aligned_in_smp; /* it writes this on every turn */
+	struct tbv_batch batch;
 };
 
 /* The latest send of a program that polls, and how earlier ones fared. Under the peer's lock. */
@@ -67,7 +87,10 @@ struct tbv_busy_poll {
 struct tbv_peer_io {
 	spinlock_t lock; /* the peer's lock: covers peer, and this group */
 	struct tbv_polling polling;
+	struct tbv_load load;
 	struct tbv_busy_poll busy_poll;
+	u32 unbroken[TBV_DIRECTIONS]; /* whole batches copied since the work last ran out */
+	u64 whole_batch_at;
 	struct list_head backlog; /* whole datagrams on their way up */
 	unsigned int backlog_batches; /* that added to it */
 	bool stopped; /* for unload */
@@ -76,6 +99,7 @@ struct tbv_peer_io {
 	struct irq_work deferred_doorbell;
 	struct tbv_poller poller; /* runs for the timer, and serves every rail */
 	struct tbv_poller backlog_poller; /* several CPUs deliver, so one passes on, in order */
+	struct tbv_poll_thread thread;
 	unsigned int rail_count; /* those with buffers; only grows */
 	struct tbv_rail_io rails[TBV_MAX_RAILS];
 
@@ -151,7 +175,8 @@ extern struct list_head tbv_cables; /* under tbv_tb_mutex */
 
 /* manager.c. The settings change under tbv_tb_mutex. */
 extern struct tbv_settings tbv_settings;
-extern bool tbv_busy_poll_enabled; /* a copy of one, for the data path */
+extern bool tbv_busy_poll_enabled; /* these two are for the data path */
+extern int tbv_poll_thread_setting; /* 0 if another setting forbids the thread */
 extern const struct tbv_peer_ops *tbv_peer_ops;
 
 /* Any context. */
@@ -264,8 +289,34 @@ void tbv_poll_stop(struct tbv_peer_io *io);
 /* A grace period must pass before the peer is freed. */
 void tbv_poll_remove_peer(struct tbv_peer_io *io);
 
-/* There is more to copy than one CPU should do alone. With bottom halves off. */
-void tbv_poll_wake_helpers(struct tbv_peer_io *io);
+/*
+ * Does all that follows from the frames that were reaped at that time, with bottom halves off. If
+ * the deadline has passed, every ring must have been reaped. True if there is more to do.
+ */
+bool tbv_poll_work(struct tbv_peer_io *io, struct tbv_batch *batch, u64 reaped_at, bool deadline);
+
+/* Under the peer's lock, for a whole batch. It wakes a helper if the CPUs at work fall behind. */
+void tbv_poll_count_batch(struct tbv_peer_io *io, enum tbv_direction direction, u64 now);
+
+/* poll_thread.c. The first two sleep. */
+int tbv_poll_thread_start(struct tbv_peer_io *io);
+void tbv_poll_thread_stop(struct tbv_peer_io *io);
+bool tbv_poll_thread_enabled(const struct tbv_peer_io *io);
+
+static inline bool tbv_poll_thread_polling(const struct tbv_peer_io *io)
+{
+	return READ_ONCE(io->thread.state) == TBV_THREAD_POLLING;
+}
+
+/* The rest need the peer's lock. If data has moved, this keeps it awake. True: wake it. */
+bool tbv_poll_thread_note_data(struct tbv_peer_io *io, u64 now);
+void tbv_poll_thread_wake(struct tbv_peer_io *io);
+
+/* If it has not polled again by then, it has lost its CPU. */
+u64 tbv_poll_thread_overdue_at(const struct tbv_peer_io *io);
+
+/* Gives the rings back to the timer and the interrupts, if the thread has them. */
+void tbv_poll_thread_relieve(struct tbv_peer_io *io, u64 now);
 
 /* transmit.c, with bottom halves off. */
 
@@ -281,21 +332,19 @@ void tbv_timer_init(struct tbv_peer_io *io);
 /* Follows any work. It starts polling if the peer has become busy. */
 void tbv_timer_update(struct tbv_peer_io *io, u64 now);
 
+/* Arms it on this CPU, so that it does not interrupt the program that last sent. */
+void tbv_timer_move_here(struct tbv_peer_io *io);
+
 /* The timer's poller has reaped the rings. It stops polling if the peer has calmed. */
 void tbv_timer_polled(struct tbv_peer_io *io, u64 now);
 
 /* A program polls the rings until then, or has stopped if that is 0. A doorbell must follow. */
 void tbv_timer_listen(struct tbv_peer_io *io, u64 until, u64 now);
 
-static inline void tbv_timer_count_frame(struct tbv_peer_io *io, const struct tbv_frame *frame)
-{
-	io->polling.load += frame->length + TBV_FRAME_COST;
-}
-
 /* While this holds, interrupts are left masked. */
 static inline bool tbv_timer_polling(const struct tbv_peer_io *io)
 {
-	return io->polling.poll_at != TBV_NEVER;
+	return io->polling.poll_at != TBV_NEVER || tbv_poll_thread_polling(io);
 }
 
 #endif

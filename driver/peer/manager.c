@@ -26,6 +26,7 @@ static void manage(struct work_struct *work);
 struct tbv_host tbv_this_host = { .window = TBV_MAX_WINDOW, .port_down = true };
 struct tbv_settings tbv_settings;
 bool tbv_busy_poll_enabled;
+int tbv_poll_thread_setting;
 const struct tbv_peer_ops *tbv_peer_ops;
 
 static DECLARE_DELAYED_WORK(manager, manage);
@@ -84,6 +85,8 @@ void tbv_peers_configure(const struct tbv_settings *settings)
 	WRITE_ONCE(tbv_this_host.supplemental_poll, settings->rx_supp_poll != 0);
 	WRITE_ONCE(tbv_this_host.e2e, settings->e2e);
 	WRITE_ONCE(tbv_busy_poll_enabled, settings->busy_poll);
+	WRITE_ONCE(tbv_poll_thread_setting,
+		   settings->busy_poll && settings->rx_supp_poll ? settings->poll_thread : 0);
 	announce();
 }
 

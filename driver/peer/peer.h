@@ -20,6 +20,7 @@
 /* The module's parameters. */
 struct tbv_settings {
 	int rx_supp_poll;
+	int poll_thread;
 	int rails;
 	int peer_timeout_ms;
 	int uc_rnr_budget_ms;

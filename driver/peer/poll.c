@@ -13,6 +13,12 @@
 /* Delivery waits for a full backlog, so a peer cannot outrun the network stack. */
 #define BACKLOG_BATCHES 16
 
+/* Work that has not run out for this many batches, which is 2 MiB, needs another CPU. */
+#define BATCHES_TO_WAKE 32
+
+/* A helper stays while whole batches follow this closely. Gaps are usual between messages. */
+#define HELPER_PATIENCE_NS (32 * NSEC_PER_USEC)
+
 /* The pollers outlive the real netdev, and a user's settings for that one do not apply to them. */
 static struct net_device *napi_device;
 
@@ -48,6 +54,32 @@ static bool moved_away(struct tbv_poller *poller)
 	       start_on(poller, cpumask_any(cpu_active_mask));
 }
 
+static void wake_helper(struct tbv_peer_io *io)
+{
+	unsigned int cpu = smp_processor_id();
+	struct tbv_rail_io *rail;
+
+	tbv_for_each_rail_io(rail, io) {
+		if (rail->cpu == cpu || !cpu_active(rail->cpu) ||
+		    rail->engine->state != TBV_RAIL_UP || !napi_schedule_prep(&rail->poller.napi))
+			continue;
+		rail->poller.helping = true;
+		if (!start_on(&rail->poller, rail->cpu))
+			__napi_schedule(&rail->poller.napi);
+		return;
+	}
+}
+
+void tbv_poll_count_batch(struct tbv_peer_io *io, enum tbv_direction direction, u64 now)
+{
+	lockdep_assert_held(&io->lock);
+	WRITE_ONCE(io->whole_batch_at, now);
+	if (++io->unbroken[direction] < BATCHES_TO_WAKE)
+		return;
+	io->unbroken[direction] = 0;
+	wake_helper(io);
+}
+
 static int poll_backlog(struct napi_struct *napi, int budget)
 {
 	struct tbv_peer_io *io = container_of(napi, struct tbv_peer_io, backlog_poller.napi);
@@ -76,20 +108,20 @@ static void add_to_backlog(struct tbv_peer_io *io, struct list_head *datagrams)
 }
 
 /* Delivers frames in order, dropping the lock for the copies. True if more may be ready. */
-static bool deliver(struct tbv_poller *poller, u64 *now) __must_hold(&poller->io->lock)
+static bool deliver(struct tbv_peer_io *io, struct tbv_batch *batch, u64 *now)
+	__must_hold(&io->lock)
 {
-	struct tbv_batch *batch = &poller->batch;
-	struct tbv_peer_io *io = poller->io;
-
 	for (unsigned int round = 0; round < MAX_BATCHES; round++) {
 		if (io->backlog_batches == BACKLOG_BATCHES)
 			break;
-		if (!tbv_peer_deliver(&io->peer, batch, *now))
+		if (!tbv_peer_deliver(&io->peer, batch, *now)) {
+			io->unbroken[TBV_RX] = 0;
 			return false;
+		}
 		add_to_backlog(io, &batch->datagrams);
-		spin_unlock_irq(&io->lock);
 		if (batch->copy_count >= TBV_BATCH_FRAMES)
-			tbv_poll_wake_helpers(io);
+			tbv_poll_count_batch(io, TBV_RX, *now);
+		spin_unlock_irq(&io->lock);
 		tbv_batch_copy(batch);
 		if (batch->copy_count > 1)
 			*now = ktime_get_ns();
@@ -131,10 +163,8 @@ static void tick(struct tbv_peer_io *io, u64 now)
 		tbv_manager_wake();
 }
 
-/* Does all that follows from the frames just reaped. True if there is more to do. */
-static bool work(struct tbv_poller *poller, u64 reaped_at, bool deadline)
+bool tbv_poll_work(struct tbv_peer_io *io, struct tbv_batch *batch, u64 reaped_at, bool deadline)
 {
-	struct tbv_peer_io *io = poller->io;
 	bool more, polling, ring_bound;
 	struct tbv_rail_io *rail;
 	u64 now = reaped_at;
@@ -142,12 +172,12 @@ static bool work(struct tbv_poller *poller, u64 reaped_at, bool deadline)
 	tbv_transmit_find_room(io, false);
 
 	spin_lock_irq(&io->lock);
-	more = !io->stopped && deliver(poller, &now);
+	more = !io->stopped && deliver(io, batch, &now);
 	/* An ACK may have arrived unseen during the copies, so the timers go by the last reap. */
 	if (deadline)
 		tick(io, reaped_at);
-	more |= tbv_transmit(io, &poller->batch, &now);
-	if (poller == &io->poller)
+	more |= tbv_transmit(io, batch, &now);
+	if (batch == &io->poller.batch)
 		tbv_timer_polled(io, now);
 	tbv_timer_update(io, now);
 	polling = tbv_timer_polling(io);
@@ -172,11 +202,18 @@ static int finish(struct napi_struct *napi, int budget, bool more)
 static int poll_rail(struct napi_struct *napi, int budget)
 {
 	struct tbv_rail_io *rail = container_of(napi, struct tbv_rail_io, poller.napi);
+	struct tbv_poller *poller = &rail->poller;
+	bool more;
+	u64 now;
 
-	if (moved_away(&rail->poller))
+	if (moved_away(poller))
 		return 0;
 	tbv_rail_io_receive(rail, TBV_REAP_MASKED);
-	return finish(napi, budget, work(&rail->poller, ktime_get_ns(), false));
+	now = ktime_get_ns();
+	more = tbv_poll_work(poller->io, &poller->batch, now, false);
+	if (poller->helping && !more)
+		poller->helping = now < READ_ONCE(poller->io->whole_batch_at) + HELPER_PATIENCE_NS;
+	return finish(napi, budget, more || poller->helping);
 }
 
 static int poll_peer(struct napi_struct *napi, int budget)
@@ -191,22 +228,7 @@ static int poll_peer(struct napi_struct *napi, int budget)
 	deadline = deadline_passed(io, now);
 	tbv_for_each_rail_io(rail, io)
 		tbv_rail_io_receive(rail, deadline ? TBV_REAP_OVERDUE : TBV_REAP_MASKED);
-	return finish(napi, budget, work(&io->poller, now, deadline));
-}
-
-void tbv_poll_wake_helpers(struct tbv_peer_io *io)
-{
-	unsigned int cpu = smp_processor_id();
-	struct tbv_rail_io *rail;
-
-	tbv_for_each_rail_io(rail, io) {
-		if (rail->cpu == cpu || !cpu_active(rail->cpu) ||
-		    READ_ONCE(rail->engine->state) != TBV_RAIL_UP ||
-		    !napi_schedule_prep(&rail->poller.napi))
-			continue;
-		if (!start_on(&rail->poller, rail->cpu))
-			__napi_schedule(&rail->poller.napi);
-	}
+	return finish(napi, budget, tbv_poll_work(io, &io->poller.batch, now, deadline));
 }
 
 static void add_poller(struct tbv_poller *poller, struct tbv_peer_io *io,

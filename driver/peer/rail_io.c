@@ -5,6 +5,9 @@
 /* Frames that the engine gets or gives for one hold of its lock. */
 #define CHUNK 32
 
+/* A receive ring is refilled only by whole chunks, so it needs buffers for one that waits. */
+#define RX_FRAMES (tbv_rail_rx_frames(&tbv_this_host) + CHUNK)
+
 /* The marks of a frame's first and last packet. Equal marks would cut frames short. */
 #define SOF_MARK 1
 #define EOF_MARK 2
@@ -42,11 +45,12 @@ static unsigned int receive_chunk(struct tbv_rail_io *rail, struct tbv_ring_pair
 	now = ktime_get_ns();
 
 	spin_lock_irq(&io->lock);
+	WRITE_ONCE(rail->rx_posted, rail->rx_posted - count);
 	for (unsigned int i = 0; i < count; i++) {
 		struct tbv_frame *frame = frame_of(buffers[i]);
 
 		frame->length = buffers[i]->length;
-		tbv_timer_count_frame(io, frame);
+		tbv_load_count_frame(&io->load, frame);
 		tbv_rail_receive(frame, flags | damage(&buffers[i]->ring), now);
 	}
 	spin_unlock_irq(&io->lock);
@@ -112,25 +116,33 @@ bool tbv_rail_io_unmask(struct tbv_rail_io *rail, enum tbv_direction direction)
 	return direction == TBV_RX ? receive(rail, pair, 0) : reap_sent(rail, pair);
 }
 
+static bool take_chunk(struct tbv_rail_io *rail, struct tbv_buffer **buffers)
+{
+	unsigned int count = 0;
+	struct list_head *node;
+
+	guard(spinlock_irq)(&rail->poller.io->lock);
+	list_for_each(node, &rail->engine->rx_pool) {
+		if (++count == CHUNK)
+			break;
+	}
+	if (count < CHUNK)
+		return false;
+	for (unsigned int i = 0; i < CHUNK; i++)
+		buffers[i] = buffer_of(tbv_rail_take_buffer(rail->engine));
+	WRITE_ONCE(rail->rx_posted, rail->rx_posted + CHUNK);
+	return true;
+}
+
 void tbv_rail_io_refill(struct tbv_rail_io *rail)
 {
 	struct tbv_ring_pair *pair = rcu_dereference_bh(rail->rings);
-	struct tbv_frame *frames[CHUNK];
-	unsigned int count;
+	struct tbv_buffer *buffers[CHUNK];
 
 	/* Whoever frees a buffer comes here afterwards, so the unlocked test misses none. */
-	if (!pair || list_empty(&rail->engine->rx_pool))
-		return;
-	do {
-		count = 0;
-		spin_lock_irq(&rail->poller.io->lock);
-		while (count < CHUNK && (frames[count] = tbv_rail_take_buffer(rail->engine)))
-			count++;
-		spin_unlock_irq(&rail->poller.io->lock);
-		for (unsigned int i = 0; i < count; i++)
-			tbv_rings_post(pair, TBV_RX, buffer_of(frames[i]));
-	} while (count == CHUNK);
-	tbv_rings_doorbell(pair, TBV_RX);
+	while (pair && READ_ONCE(rail->rx_posted) + CHUNK <= rail->buffers.count[TBV_RX] &&
+	       take_chunk(rail, buffers))
+		tbv_rings_post(pair, TBV_RX, buffers, CHUNK);
 }
 
 /* For this host itself. As on a cable, a frame that finds no buffer is lost. */
@@ -166,6 +178,7 @@ static void loop_back(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 void tbv_rail_io_post(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 {
 	struct tbv_ring_pair *pair = rcu_dereference_bh(io->rails[batch->rail->index].rings);
+	struct tbv_buffer *buffers[TBV_BATCH_FRAMES];
 
 	if (io->peer.stream.loopback) {
 		loop_back(io, batch);
@@ -177,9 +190,9 @@ void tbv_rail_io_post(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 		buffer->length = batch->frames[i]->length;
 		buffer->ring.sof = SOF_MARK;
 		buffer->ring.eof = EOF_MARK;
-		tbv_rings_post(pair, TBV_TX, buffer);
+		buffers[i] = buffer;
 	}
-	tbv_rings_doorbell(pair, TBV_TX);
+	tbv_rings_post(pair, TBV_TX, buffers, batch->count);
 }
 
 static void rings_interrupted(struct tbv_ring_pair *pair)
@@ -219,6 +232,7 @@ static void rings_stopped(struct tbv_ring_pair *pair)
 	struct tbv_buffer *buffer;
 
 	spin_lock_irq(&rail->poller.io->lock);
+	WRITE_ONCE(rail->rx_posted, 0);
 	for (unsigned int direction = 0; direction < TBV_DIRECTIONS; direction++) {
 		tbv_for_each_buffer(buffer, &rail->buffers, direction) {
 			if (!buffer->in_ring)
@@ -245,7 +259,7 @@ int tbv_rail_io_alloc_rings(struct tbv_ring_pair *pair, struct tbv_tb_cable *cab
 	struct tbv_ring_config config = {
 		.ops = &ring_ops,
 		.frames[TBV_TX] = TBV_RAIL_DEPTH + TBV_CONTROL_SLOTS,
-		.frames[TBV_RX] = tbv_rail_rx_frames(&tbv_this_host),
+		.frames[TBV_RX] = RX_FRAMES,
 		.e2e = { e2e, e2e },
 		.sof_mask = BIT(SOF_MARK),
 		.eof_mask = BIT(EOF_MARK),
@@ -274,7 +288,7 @@ int tbv_rail_io_init(struct tbv_peer_io *io, unsigned int index)
 	int err;
 
 	err = tbv_buffers_alloc(&rail->buffers, tbv_rail_tx_frames(&tbv_this_host, TBV_RAIL_DEPTH),
-				tbv_rail_rx_frames(&tbv_this_host));
+				RX_FRAMES);
 	if (err)
 		return err;
 	rail->engine = &io->peer.stream.rails[index];

@@ -45,6 +45,10 @@ static struct tbv_peer_io *add_peer(unsigned int index)
 		return NULL;
 	spin_lock_init(&io->lock);
 	io->index = index;
+	if (index && tbv_poll_thread_start(io)) {
+		vfree(io);
+		return NULL;
+	}
 	tbv_peer_init(&io->peer, &tbv_this_host, &io->lock);
 	tbv_timer_init(io);
 	tbv_poll_add_peer(io);
@@ -215,7 +219,7 @@ static bool discard_datagrams(struct tbv_peer_io *io)
 	return more;
 }
 
-/* Ends every stream. No timer or poller runs after this. */
+/* Ends every stream. No timer, poller or thread runs after this. */
 void tbv_table_stop(void)
 {
 	for (unsigned int i = 0; io_at(i); i++) {
@@ -226,6 +230,7 @@ void tbv_table_stop(void)
 	/* Polls and doorbells that began earlier may still hold batches. */
 	synchronize_rcu();
 	for (unsigned int i = 0; io_at(i); i++) {
+		tbv_poll_thread_stop(table[i]);
 		hrtimer_cancel(&table[i]->timer);
 		tbv_poll_stop(table[i]);
 		spin_lock_irq(&table[i]->lock);

@@ -22,23 +22,20 @@ struct doorbell_batch {
 
 static DEFINE_PER_CPU(struct doorbell_batch, doorbells) = { .lock = INIT_LOCAL_LOCK(lock) };
 
-static void post(struct tbv_peer_io *io, struct tbv_batch *batch)
-{
-	if (batch->tx.count == TBV_BATCH_FRAMES)
-		tbv_poll_wake_helpers(io);
-	tbv_batch_copy(batch);
-	tbv_rail_io_post(io, &batch->tx);
-}
-
 bool tbv_transmit(struct tbv_peer_io *io, struct tbv_batch *batch, u64 *now) __must_hold(&io->lock)
 {
 	for (unsigned int round = 0; round < MAX_BATCHES; round++) {
-		if (io->stopped || !tbv_peer_fill(&io->peer, batch, *now))
+		if (io->stopped || !tbv_peer_fill(&io->peer, batch, *now)) {
+			io->unbroken[TBV_TX] = 0;
 			return false;
+		}
 		for (unsigned int i = 0; i < batch->tx.count; i++)
-			tbv_timer_count_frame(io, batch->tx.frames[i]);
+			tbv_load_count_frame(&io->load, batch->tx.frames[i]);
+		if (batch->tx.count == TBV_BATCH_FRAMES)
+			tbv_poll_count_batch(io, TBV_TX, *now);
 		spin_unlock_irq(&io->lock);
-		post(io, batch);
+		tbv_batch_copy(batch);
+		tbv_rail_io_post(io, &batch->tx);
 		if (batch->tx.count > 1)
 			*now = ktime_get_ns();
 		spin_lock_irq(&io->lock);
@@ -72,6 +69,12 @@ static void transmit_now(struct tbv_peer_io *io)
 	tbv_timer_update(io, now);
 	ring_bound = tbv_stream_ring_bound(&io->peer.stream);
 	polling = tbv_timer_polling(io);
+	/* The thread sends the rest, and the program goes on with its own work. */
+	if ((more || ring_bound) && tbv_poll_thread_polling(io)) {
+		WRITE_ONCE(io->thread.more, true);
+		more = false;
+		ring_bound = false;
+	}
 	spin_unlock_irq(&io->lock);
 	local_unlock_nested_bh(&doorbells.lock);
 

@@ -1,35 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Frame buffers: their memory, their DMA mappings, and their way through the rings. */
+/*
+ * The memory of frame buffers, and its DMA mappings. An IOMMU caches few translations, so both come
+ * in large pieces where they can, and in smaller ones down to a page where they cannot.
+ */
 #include <linux/dma-mapping.h>
-#include <linux/prefetch.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "driver/compat.h"
 #include "tb.h"
 
 #define BUFFERS_PER_PAGE (PAGE_SIZE / TBV_BUFFER_SIZE)
+#define PIECE_SIZE SZ_2M
 
-static enum dma_data_direction dma_direction(enum tbv_direction direction)
+/* Up to *size bytes, which it lowers to what it could get. Each page can be freed on its own. */
+static u8 *alloc_piece(size_t *size)
 {
-	return direction == TBV_TX ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
+	for (; *size > PAGE_SIZE; *size = PAGE_ALIGN(*size / 2)) {
+		u8 *piece = alloc_pages_exact(*size, GFP_KERNEL | __GFP_ZERO | __GFP_NORETRY |
+							     __GFP_NOWARN);
+
+		if (piece)
+			return piece;
+	}
+	return (u8 *)get_zeroed_page(GFP_KERNEL);
 }
 
 /* An IOMMU shows the controller whole pages, so each is zeroed and serves only one pool. */
 static int alloc_pool(struct tbv_buffers *buffers, enum tbv_direction direction, unsigned int count)
 {
 	struct tbv_buffer *pool = kvcalloc(count, sizeof(*pool), GFP_KERNEL);
+	unsigned int *filled = &buffers->count[direction];
+	size_t size = PIECE_SIZE;
 
 	if (!pool)
 		return -ENOMEM;
 	buffers->pool[direction] = pool;
-	for (unsigned int i = 0; i < count; i++) {
-		if (i % BUFFERS_PER_PAGE)
-			pool[i].data = pool[i - 1].data + TBV_BUFFER_SIZE;
-		else
-			pool[i].data = (u8 *)get_zeroed_page(GFP_KERNEL);
-		if (!pool[i].data)
+	while (*filled < count) {
+		u8 *piece;
+
+		size = min_t(size_t, size, PAGE_ALIGN((count - *filled) * TBV_BUFFER_SIZE));
+		piece = alloc_piece(&size);
+		if (!piece)
 			return -ENOMEM;
-		buffers->count[direction]++;
+		for (size_t at = 0; at < size && *filled < count; at += TBV_BUFFER_SIZE)
+			pool[(*filled)++].data = piece + at;
 	}
 	return 0;
 }
@@ -53,89 +67,75 @@ void tbv_buffers_free(struct tbv_buffers *buffers)
 	*buffers = (struct tbv_buffers){};
 }
 
-/* With no end, it unmaps them all. */
-static void unmap_until(struct tbv_buffers *buffers, struct device *device,
-			const struct tbv_buffer *end)
+void tbv_buffers_unmap(struct tbv_buffers *buffers, struct device *device)
 {
 	struct tbv_buffer *buffer;
 
 	for (unsigned int direction = 0; direction < TBV_DIRECTIONS; direction++) {
 		tbv_for_each_buffer(buffer, buffers, direction) {
-			if (buffer == end)
-				return;
-			dma_unmap_single_attrs(device, buffer->ring.buffer_phy, TBV_BUFFER_SIZE,
-					       dma_direction(direction), DMA_ATTR_SKIP_CPU_SYNC);
+			if (!buffer->mapped)
+				continue;
+			dma_unmap_single_attrs(device, buffer->ring.buffer_phy,
+					       buffer->mapped * TBV_BUFFER_SIZE,
+					       tbv_dma_direction(direction),
+					       DMA_ATTR_SKIP_CPU_SYNC);
+			buffer->mapped = 0;
 		}
 	}
 }
 
-/* The client may hold frames in these buffers, and a sync could overwrite them. */
-int tbv_buffers_map(struct tbv_buffers *buffers, struct device *device)
+/* How many buffers, from the first and up to that many, lie side by side in memory. */
+static unsigned int adjacent(const struct tbv_buffer *first, unsigned int most)
 {
-	struct tbv_buffer *buffer;
+	unsigned int count = 1;
 
-	for (unsigned int direction = 0; direction < TBV_DIRECTIONS; direction++) {
-		tbv_for_each_buffer(buffer, buffers, direction) {
-			buffer->ring.buffer_phy = dma_map_single_attrs(device, buffer->data,
-								       TBV_BUFFER_SIZE,
-								       dma_direction(direction),
-								       DMA_ATTR_SKIP_CPU_SYNC);
-			if (dma_mapping_error(device, buffer->ring.buffer_phy)) {
-				unmap_until(buffers, device, buffer);
-				return -ENOMEM;
-			}
-		}
+	while (count < most && first[count].data == first->data + count * TBV_BUFFER_SIZE)
+		count++;
+	return count;
+}
+
+/* The client may hold frames in these buffers, and a sync could overwrite them. */
+static bool map_piece(struct tbv_buffer *first, unsigned int count, struct device *device,
+		      enum tbv_direction direction)
+{
+	unsigned long attrs = DMA_ATTR_SKIP_CPU_SYNC | (count > 1 ? DMA_ATTR_NO_WARN : 0);
+	dma_addr_t address = dma_map_single_attrs(device, first->data, count * TBV_BUFFER_SIZE,
+						  tbv_dma_direction(direction), attrs);
+
+	if (dma_mapping_error(device, address))
+		return false;
+	first->mapped = count;
+	for (unsigned int i = 0; i < count; i++)
+		first[i].ring.buffer_phy = address + i * TBV_BUFFER_SIZE;
+	return true;
+}
+
+static int map_pool(struct tbv_buffers *buffers, enum tbv_direction direction,
+		    struct device *device)
+{
+	/* Bounce buffers set a limit, and when they are nearly used up they refuse less. */
+	unsigned int most =
+		min_t(size_t, PIECE_SIZE, dma_max_mapping_size(device)) / TBV_BUFFER_SIZE;
+
+	for (unsigned int done = 0; done < buffers->count[direction];) {
+		struct tbv_buffer *first = &buffers->pool[direction][done];
+		unsigned int count = adjacent(first, min(most, buffers->count[direction] - done));
+
+		if (map_piece(first, count, device, direction))
+			done += count;
+		else if (count > 1)
+			most = count / 2;
+		else
+			return -ENOMEM;
 	}
 	return 0;
 }
 
-void tbv_buffers_unmap(struct tbv_buffers *buffers, struct device *device)
+int tbv_buffers_map(struct tbv_buffers *buffers, struct device *device)
 {
-	unmap_until(buffers, device, NULL);
-}
+	int err = map_pool(buffers, TBV_TX, device) ?: map_pool(buffers, TBV_RX, device);
 
-/* A ring whose controller has gone refuses the buffer, which then stays marked until the stop. */
-void tbv_rings_post(struct tbv_ring_pair *pair, enum tbv_direction direction,
-		    struct tbv_buffer *buffer)
-{
-	dma_sync_single_for_device(pair->dma_device, buffer->ring.buffer_phy,
-				   direction == TBV_TX ? buffer->length : TBV_BUFFER_SIZE,
-				   dma_direction(direction));
-	buffer->in_ring = true;
-	if (direction == TBV_RX) {
-		tb_ring_rx_more(pair->rings[TBV_RX], &buffer->ring);
-		return;
-	}
-	/* A descriptor has 12 bits for the size, and 0 means a full frame. */
-	buffer->ring.size = buffer->length % TBV_BUFFER_SIZE;
-	tb_ring_tx_more(pair->rings[TBV_TX], &buffer->ring);
-}
-
-void tbv_rings_doorbell(struct tbv_ring_pair *pair, enum tbv_direction direction)
-{
-	tb_ring_notify(pair->rings[direction]);
-}
-
-unsigned int tbv_rings_reap(struct tbv_ring_pair *pair, enum tbv_direction direction,
-			    struct tbv_buffer **buffers, unsigned int most)
-{
-	struct ring_frame *done;
-	unsigned int count = 0;
-
-	while (count < most && (done = tb_ring_poll(pair->rings[direction])))
-		buffers[count++] = container_of(done, struct tbv_buffer, ring);
-	/* tb_ring_poll() does not order its read of the descriptor before ours of the bytes. */
-	dma_rmb();
-	for (unsigned int i = 0; i < count; i++) {
-		struct tbv_buffer *buffer = buffers[i];
-
-		buffer->in_ring = false;
-		if (direction == TBV_RX)
-			buffer->length = buffer->ring.size ?: TBV_BUFFER_SIZE;
-		dma_sync_single_for_cpu(pair->dma_device, buffer->ring.buffer_phy, buffer->length,
-					dma_direction(direction));
-		if (direction == TBV_RX)
-			prefetch(buffer->data);
-	}
-	return count;
+	if (err)
+		tbv_buffers_unmap(buffers, device);
+	return err;
 }

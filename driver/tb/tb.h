@@ -14,6 +14,7 @@
 #ifndef TBV_TB_H
 #define TBV_TB_H
 
+#include <linux/dma-mapping.h>
 #include <linux/mutex.h>
 #include <linux/thunderbolt.h>
 
@@ -149,11 +150,17 @@ enum tbv_direction {
 	TBV_DIRECTIONS,
 };
 
+static inline enum dma_data_direction tbv_dma_direction(enum tbv_direction direction)
+{
+	return direction == TBV_TX ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
+}
+
 /* The memory of one frame. Whoever posted or reaped it last owns it. */
 struct tbv_buffer {
 	u64 cb[7]; /* the client's, as in an skb */
 	u8 *data;
 	u32 length; /* to send, or as received */
+	u16 mapped; /* buffers in the DMA mapping that begins with this one, if one does */
 	bool in_ring;
 	struct ring_frame ring; /* the client sets sof and eof to send, and reads the flags */
 };
@@ -191,9 +198,16 @@ struct tbv_ring_config {
 	u16 eof_mask;
 };
 
+/* Whether the core keeps a ring as descriptors.c assumes. */
+enum tbv_ring_check {
+	TBV_CHECK_DUE,
+	TBV_CHECK_PASSED,
+	TBV_CHECK_FAILED,
+};
+
 /*
  * A transmit ring, a receive ring, and the two paths that join them to the far host. It is
- * allocated, then started, then enabled. tbv_tb_mutex covers it, but for the masked bits.
+ * allocated, then started, then enabled. tbv_tb_mutex covers it, but for masked and checks.
  */
 struct tbv_ring_pair {
 	struct tbv_tb_cable *cable;
@@ -202,6 +216,7 @@ struct tbv_ring_pair {
 	struct device *dma_device;
 	struct tbv_buffers *buffers; /* NULL unless started */
 	unsigned long masked; /* a bit for each direction whose ring has interrupted */
+	enum tbv_ring_check checks[TBV_DIRECTIONS];
 	u16 out_hop; /* 0 unless taken */
 	u16 in_hop;
 	bool e2e; /* on the transmit ring */
@@ -232,10 +247,12 @@ void tbv_buffers_free(struct tbv_buffers *buffers);
 int tbv_buffers_map(struct tbv_buffers *buffers, struct device *device);
 void tbv_buffers_unmap(struct tbv_buffers *buffers, struct device *device);
 
-/* The data path, which needs no lock, from the start until quiesce(). Posts await the doorbell. */
+/* ring_io.c. The ring_batching parameter, which may change at any time. */
+extern bool tbv_ring_batching;
+
+/* The data path, which needs no lock, from the start until quiesce(). A post is one doorbell. */
 void tbv_rings_post(struct tbv_ring_pair *pair, enum tbv_direction direction,
-		    struct tbv_buffer *buffer);
-void tbv_rings_doorbell(struct tbv_ring_pair *pair, enum tbv_direction direction);
+		    struct tbv_buffer *const *buffers, unsigned int count);
 
 /* Takes up to that many buffers that the controller has finished with, and counts them. */
 unsigned int tbv_rings_reap(struct tbv_ring_pair *pair, enum tbv_direction direction,
