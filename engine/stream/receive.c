@@ -2,11 +2,8 @@
 /* Checks and counts each frame from a ring, and holds data frames in the receive window. */
 #include <asm/byteorder.h>
 #include <linux/align.h>
-#include <linux/minmax.h>
 
 #include "internal.h"
-
-#define FRAMES_PER_ACK 32
 
 static void release_slot(struct tbv_receiver *receiver, u32 seq)
 {
@@ -34,7 +31,7 @@ void tbv_receiver_reset(struct tbv_stream *stream)
 
 static void owe_ack(struct tbv_stream *stream, u32 frames, u64 now)
 {
-	if (frames >= min_t(u32, FRAMES_PER_ACK, stream->window / 4))
+	if (frames >= stream->receiver.ack_every)
 		stream->receiver.ack_due = true;
 	else if (stream->receiver.ack_at == TBV_NEVER)
 		tbv_timers_ack_owed(stream, now);

@@ -5,32 +5,13 @@
 
 #include "internal.h"
 
+#define FRAMES_PER_ACK 32
+
 void tbv_rail_add_frame(struct tbv_rail *rail, struct tbv_frame *frame, bool receives)
 {
 	frame->rail = rail;
 	frame->receives = receives;
 	rail->stream->rails_in_use = max_t(u32, rail->stream->rails_in_use, rail->index + 1);
-	tbv_frame_release(frame);
-}
-
-struct tbv_frame *tbv_rail_take_buffer(struct tbv_rail *rail)
-{
-	struct tbv_frame *frame = list_first_entry_or_null(&rail->rx_pool, struct tbv_frame, node);
-
-	lockdep_assert_held(rail->stream->lock);
-	if (frame)
-		list_del(&frame->node);
-	return frame;
-}
-
-void tbv_rail_sent(struct tbv_frame *frame, bool cancelled)
-{
-	lockdep_assert_held(frame->rail->stream->lock);
-	if (WARN_ON_ONCE(!frame->posted))
-		return;
-	frame->rail->posted--;
-	frame->rail->stream->counters->tx_cancelled += cancelled;
-	frame->posted = false;
 	tbv_frame_release(frame);
 }
 
@@ -175,6 +156,7 @@ void tbv_stream_bind(struct tbv_stream *stream, u64 theirs, u32 window, u64 now)
 	stream->theirs = theirs;
 	stream->next_incarnation = new_incarnation();
 	stream->window = min_t(u32, window, stream->host->window);
+	stream->receiver.ack_every = min_t(u32, FRAMES_PER_ACK, stream->window / 4);
 	stream->sender.answered_at = now;
 	stream->sender.kept_alive_at = now;
 	stream->counters->binds++;

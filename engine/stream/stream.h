@@ -10,6 +10,7 @@
 #ifndef TBV_STREAM_H
 #define TBV_STREAM_H
 
+#include <linux/bug.h>
 #include <linux/list.h>
 #include <linux/spinlock.h>
 
@@ -146,6 +147,7 @@ struct tbv_receiver {
 	bool ack_due; /* a frame of any type must go now, to acknowledge */
 	u32 held_count;
 	u32 unacked; /* frames that have arrived since the last acknowledgment */
+	u32 ack_every; /* frames that draw an acknowledgment at once */
 	u32 ack_sent; /* the last acknowledgment */
 	u64 advanced_at; /* when next last moved */
 	u64 ack_at; /* the delayed acknowledgment's timer */
@@ -222,7 +224,13 @@ void tbv_stream_tick(struct tbv_stream *stream, u64 now);
  * and then call this again: other CPUs leave a rail alone while it is being filled.
  */
 bool tbv_stream_fill(struct tbv_stream *stream, struct tbv_tx_batch *batch, u64 now);
-void tbv_stream_posted(struct tbv_tx_batch *batch);
+
+static inline void tbv_stream_posted(struct tbv_tx_batch *batch)
+{
+	lockdep_assert_held(batch->rail->stream->lock);
+	WARN_ON_ONCE(!batch->rail->filling);
+	batch->rail->filling = false;
+}
 
 /* Whether data waits for room in a transmit ring, so that its interrupt matters. */
 bool tbv_stream_ring_bound(const struct tbv_stream *stream);
@@ -251,18 +259,6 @@ static inline u32 tbv_rail_rx_frames(const struct tbv_host *host)
 /* Adds a frame to one of the rail's pools, for good. */
 void tbv_rail_add_frame(struct tbv_rail *rail, struct tbv_frame *frame, bool receives);
 
-/* A buffer to post to the receive ring, or NULL. One that is never filled is just released. */
-struct tbv_frame *tbv_rail_take_buffer(struct tbv_rail *rail);
-
-/* Takes back a filled buffer, with its length set. The flags are enum tbv_receive_flags. */
-void tbv_rail_receive(struct tbv_frame *frame, unsigned int flags, u64 now);
-
-/* Takes back a frame that the transmit ring has sent or cancelled. */
-void tbv_rail_sent(struct tbv_frame *frame, bool cancelled);
-
-/* For the loopback rail. A cable's handshake opens and closes its own. */
-void tbv_rail_open(struct tbv_rail *rail, u64 now);
-
 /* Returns an idle frame to its pool. The newest is reused first, as it is still in the cache. */
 static inline void tbv_frame_release(struct tbv_frame *frame)
 {
@@ -271,6 +267,35 @@ static inline void tbv_frame_release(struct tbv_frame *frame)
 	if (!frame->posted && !frame->kept && !frame->copies)
 		list_add(&frame->node, frame->receives ? &rail->rx_pool : &rail->tx_pool);
 }
+
+/* A buffer to post to the receive ring, or NULL. One that is never filled is just released. */
+static inline struct tbv_frame *tbv_rail_take_buffer(struct tbv_rail *rail)
+{
+	struct tbv_frame *frame = list_first_entry_or_null(&rail->rx_pool, struct tbv_frame, node);
+
+	lockdep_assert_held(rail->stream->lock);
+	if (frame)
+		list_del(&frame->node);
+	return frame;
+}
+
+/* Takes back a filled buffer, with its length set. The flags are enum tbv_receive_flags. */
+void tbv_rail_receive(struct tbv_frame *frame, unsigned int flags, u64 now);
+
+/* Takes back a frame that the transmit ring has sent or cancelled. */
+static inline void tbv_rail_sent(struct tbv_frame *frame, bool cancelled)
+{
+	lockdep_assert_held(frame->rail->stream->lock);
+	if (WARN_ON_ONCE(!frame->posted))
+		return;
+	frame->rail->posted--;
+	frame->rail->stream->counters->tx_cancelled += cancelled;
+	frame->posted = false;
+	tbv_frame_release(frame);
+}
+
+/* For the loopback rail. A cable's handshake opens and closes its own. */
+void tbv_rail_open(struct tbv_rail *rail, u64 now);
 
 static inline struct tbv_wire_frame *tbv_frame_header(const struct tbv_frame *frame)
 {

@@ -66,24 +66,19 @@ static u64 keepalive_deadline(const struct tbv_stream *stream)
 }
 
 /* Whether the rail's probe timer is running. */
-static bool rail_waits(const struct tbv_rail *rail)
+static bool rail_waits(const struct tbv_stream *stream, const struct tbv_rail *rail)
 {
-	const struct tbv_stream *stream = rail->stream;
-
 	if (rail->probed_at || !list_empty(&rail->in_flight))
 		return true;
 	/* A SACKed frame is on no rail, but its acknowledgment can be lost. One rail watches. */
 	return stream->sender.acked != stream->sender.next && rail == stream->first_rail_up;
 }
 
-static inline u64 rail_deadline(const struct tbv_rail *rail)
+static inline u64 rail_deadline(const struct tbv_stream *stream, const struct tbv_rail *rail)
 {
-	const struct tbv_stream *stream = rail->stream;
 	u64 longest = min_t(u64, LONGEST_PROBE_DELAY, keepalive_interval(stream));
 	u8 backoff = stream->sender.backoff;
 
-	if (!rail_waits(rail))
-		return TBV_NEVER;
 	if (rail->state == TBV_RAIL_PROBING) {
 		backoff = rail->backoff;
 		if (stream->first_rail_up)
@@ -159,7 +154,7 @@ static void keep_alive(struct tbv_stream *stream, u64 now)
 
 		sender->keepalive_rail = (sender->keepalive_rail + 1) % stream->rails_in_use;
 		rail = &stream->rails[sender->keepalive_rail];
-		if (rail->state == TBV_RAIL_UP && !rail_waits(rail)) {
+		if (rail->state == TBV_RAIL_UP && !rail_waits(stream, rail)) {
 			probe(rail, now);
 			return;
 		}
@@ -189,9 +184,8 @@ u64 tbv_stream_deadline(const struct tbv_stream *stream)
 		deadline = min(deadline, stream->sender.answered_at + peer_timeout(stream));
 	}
 	tbv_for_each_rail(rail, stream) {
-		u64 probe_at = rail_deadline(rail);
-
-		deadline = min(deadline, probe_at);
+		if (rail_waits(stream, rail))
+			deadline = min(deadline, rail_deadline(stream, rail));
 	}
 	return deadline;
 }
@@ -210,7 +204,7 @@ void tbv_stream_tick(struct tbv_stream *stream, u64 now)
 	}
 
 	tbv_for_each_rail(rail, stream) {
-		if (now >= rail_deadline(rail))
+		if (rail_waits(stream, rail) && now >= rail_deadline(stream, rail))
 			rail_timer_expired(rail, now);
 	}
 	if (!stream->loopback && now >= keepalive_deadline(stream))
@@ -252,7 +246,7 @@ void tbv_timers_data_sending(struct tbv_rail *rail, u64 now)
 	struct tbv_stream *stream = rail->stream;
 	struct tbv_rail *first = stream->first_rail_up;
 
-	if (!rail_waits(first))
+	if (!rail_waits(stream, first))
 		first->timer_from = now;
 	if (!rail->probed_at)
 		rail->timer_from = now;

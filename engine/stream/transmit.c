@@ -55,8 +55,8 @@ static struct tbv_frame *next_lost(const struct tbv_stream *stream)
 
 static bool has_new_data(const struct tbv_stream *stream)
 {
-	return stream->sender.next - stream->sender.acked < stream->sender.limit &&
-	       stream->records_pending;
+	return stream->records_pending &&
+	       stream->sender.next - stream->sender.acked < stream->sender.limit;
 }
 
 static inline bool has_data(const struct tbv_stream *stream)
@@ -110,12 +110,17 @@ static struct tbv_rail *rail_for_data(struct tbv_stream *stream)
 	struct tbv_rail *best = NULL;
 	u32 least = 0;
 
-	/*
-	 * The CPU that is filling the last rail will come back for this data. Changing rails would
-	 * leave no later frame there to reveal a loss.
-	 */
-	if (rail->filling && takes_data(rail) && rail->posted < RAIL_STICKINESS)
-		return NULL;
+	/* No other rail can beat the last one while it holds so little. */
+	if (rail->posted < RAIL_STICKINESS) {
+		if (!rail->filling && takes_batch(rail))
+			return rail;
+		/*
+		 * The CPU that is filling it will come back for this data. Changing rails would
+		 * leave no later frame there to reveal a loss.
+		 */
+		if (rail->filling && takes_data(rail))
+			return NULL;
+	}
 
 	tbv_for_each_rail(rail, stream) {
 		u32 load = rail->posted;
@@ -333,13 +338,6 @@ bool tbv_stream_fill(struct tbv_stream *stream, struct tbv_tx_batch *batch, u64 
 	    has_data(stream))
 		return fill_batch(stream, batch, now);
 	return false;
-}
-
-void tbv_stream_posted(struct tbv_tx_batch *batch)
-{
-	lockdep_assert_held(batch->rail->stream->lock);
-	WARN_ON_ONCE(!batch->rail->filling);
-	batch->rail->filling = false;
 }
 
 bool tbv_stream_ring_bound(const struct tbv_stream *stream)
