@@ -16,16 +16,19 @@
 #define TBV_SHORTEST_CUT 64
 #define TBV_RECORD_FLAGS (TBV_RECORD_FIRST | TBV_RECORD_LAST | TBV_RECORD_RETRY)
 
-/* A record's header, checked and in host byte order. */
+/*
+ * A record's header, checked and in host byte order. The attempt and the epoch are kept apart from
+ * the other bytes, or the compiler spends a dozen shifts to store all four at once.
+ */
 struct tbv_record {
 	u8 type;
 	u8 flags;
-	u8 attempt;
-	u8 epoch;
-	u32 dest;
-	u32 source;
-	u32 number;
 	u32 length;
+	u32 dest;
+	u8 attempt;
+	u32 source;
+	u8 epoch;
+	u32 number;
 	u8 *payload;
 	struct tbv_message message; /* with TBV_RECORD_FIRST */
 };
@@ -53,13 +56,15 @@ static inline bool tbv_record_begin(const struct tbv_frame_ctx *ctx, struct tbv_
 {
 	u32 start = ctx->frame->length + tbv_record_header_size(record);
 
-	if (start + min_t(u32, wanted, TBV_SHORTEST_CUT) > TBV_FRAME_SIZE)
-		return false;
-
-	record->payload = ctx->frame->data + start;
-	record->length = min_t(u32, wanted, TBV_FRAME_SIZE - start);
-	if (record->length == wanted)
+	if ((u64)start + wanted <= TBV_FRAME_SIZE) {
+		record->length = wanted;
 		record->flags |= TBV_RECORD_LAST;
+	} else if (wanted > TBV_SHORTEST_CUT && start + TBV_SHORTEST_CUT <= TBV_FRAME_SIZE) {
+		record->length = TBV_FRAME_SIZE - start;
+	} else {
+		return false;
+	}
+	record->payload = ctx->frame->data + start;
 	return true;
 }
 
@@ -107,9 +112,9 @@ static inline void tbv_message_parse(struct tbv_message *message,
 static inline u32 tbv_record_parse(struct tbv_record *record, u8 *bytes, u32 length)
 {
 	const struct tbv_wire_record *wire = (void *)bytes;
-	u32 dest, source, size;
+	u32 dest, source, size = sizeof(*wire);
 
-	if (length < sizeof(*wire))
+	if (length < size)
 		return 0;
 
 	dest = le32_to_cpu(wire->dest);
@@ -122,15 +127,18 @@ static inline u32 tbv_record_parse(struct tbv_record *record, u8 *bytes, u32 len
 	record->source = source & TBV_QPN_MASK;
 	record->epoch = source >> TBV_QPN_BITS;
 	record->number = le32_to_cpu(wire->number);
-
-	size = tbv_record_header_size(record) + ALIGN(record->length, TBV_RECORD_ALIGN);
-	if (size > length || record->flags & ~TBV_RECORD_FLAGS)
+	if (record->flags & ~TBV_RECORD_FLAGS)
 		return 0;
 
-	record->payload = bytes + tbv_record_header_size(record);
-	if (record->flags & TBV_RECORD_FIRST)
+	if (record->flags & TBV_RECORD_FIRST) {
+		size += sizeof(struct tbv_wire_message);
+		if (length < size)
+			return 0;
 		tbv_message_parse(&record->message, (const void *)(wire + 1));
-	return size;
+	}
+	record->payload = bytes + size;
+	size += ALIGN(record->length, TBV_RECORD_ALIGN);
+	return size <= length ? size : 0;
 }
 
 /* Whether the record fits what is left of its message, and is marked last just if it is. */

@@ -62,7 +62,7 @@ static void count_completion(struct tbv_peer *peer, const struct tbv_send *send)
 		peer->counters.verbs_tx_messages++;
 }
 
-static void complete_finished(struct tbv_qp *qp)
+static void complete_sends(struct tbv_qp *qp)
 {
 	struct tbv_requester *requester = &qp->requester;
 
@@ -80,6 +80,12 @@ static void complete_finished(struct tbv_qp *qp)
 	}
 	if (unlikely(requester->draining))
 		tbv_qp_check_drained(qp);
+}
+
+static inline void complete_finished(struct tbv_qp *qp)
+{
+	if (qp->requester.head != qp->requester.finished || qp->requester.draining)
+		complete_sends(qp);
 }
 
 void tbv_requester_flush(struct tbv_qp *qp, enum tbv_status oldest)
@@ -313,11 +319,15 @@ enum tbv_turn tbv_requester_fill(const struct tbv_frame_ctx *ctx, struct tbv_qp 
 	struct tbv_send *send;
 
 	while ((send = next_to_frame(qp)) && begin_record(ctx, qp, send, &record)) {
+		u32 start = ctx->frame->length;
+
+		/* The header goes first, so that its fields need not be kept across the copy. */
+		tbv_record_commit(ctx, &record);
 		if (!fill_payload(ctx, qp, send, &record)) {
+			ctx->frame->length = start;
 			send->status = TBV_LOC_PROT_ERR;
 			continue;
 		}
-		tbv_record_commit(ctx, &record);
 		note_framed(qp, send, &record);
 		if (qp->requester.begun && ctx->frame->length == TBV_FRAME_SIZE)
 			break;
