@@ -15,21 +15,11 @@ static void dequeue(struct tbv_ack *ack)
 	ack->syndrome = TBV_ACK;
 }
 
-/*
- * The slot for the record's sender. Whatever it held for an earlier QP, an earlier reset of this
- * one or an earlier stream is dropped. The stream counts too, because a peer that has restarted
- * uses the same QP numbers and reset counts again.
- */
-struct tbv_ack *tbv_ack_for_record(struct tbv_peer *peer, const struct tbv_record *record)
+/* Gives the slot to the record's sender, and drops whatever it held. */
+void tbv_ack_take_over(struct tbv_peer *peer, struct tbv_ack *ack, const struct tbv_record *record)
 {
-	struct tbv_ack *ack = &peer->acks[record->source % TBV_MAX_QPS];
-
 	if (ack->generation != peer->generation)
 		ack->queued = false;
-	else if (ack->remote == record->source && ack->local == record->dest &&
-		 ack->epoch == record->epoch)
-		return ack;
-
 	dequeue(ack);
 	ack->generation = peer->generation;
 	ack->remote = record->source;
@@ -38,7 +28,6 @@ struct tbv_ack *tbv_ack_for_record(struct tbv_peer *peer, const struct tbv_recor
 	ack->refused = false;
 	/* For UC: the credit limit that the sender assumed when it began. */
 	ack->number = record->number - record->length - TBV_UC_MESSAGE_COST + TBV_UC_CREDIT;
-	return ack;
 }
 
 /* NULL if the QP has received nothing, its stream has ended, or another QP has the slot. */
@@ -50,15 +39,6 @@ struct tbv_ack *tbv_ack_for_qp(const struct tbv_qp *qp)
 	    ack->epoch == qp->responder.epoch && !tbv_qp_orphaned(qp))
 		return ack;
 	return NULL;
-}
-
-/* Until the deadline, the ACK goes only in a frame that is leaving anyway. */
-void tbv_ack_send_by(struct tbv_peer *peer, struct tbv_ack *ack, u64 deadline)
-{
-	if (!ack->queued)
-		list_add_tail(&ack->node, &peer->scheduler.acks);
-	ack->queued = true;
-	peer->scheduler.acks_at = min(peer->scheduler.acks_at, deadline);
 }
 
 void tbv_ack_send(struct tbv_peer *peer, struct tbv_ack *ack)
@@ -165,15 +145,18 @@ static void dequeue_notices(struct tbv_qp_slot *slot)
 enum tbv_turn tbv_acks_fill(const struct tbv_frame_ctx *ctx)
 {
 	struct tbv_scheduler *scheduler = &ctx->peer->scheduler;
-	struct tbv_qp_slot *slot, *next_slot;
-	struct tbv_ack *ack, *next;
 
-	list_for_each_entry_safe(ack, next, &scheduler->acks, node) {
+	while (!list_empty(&scheduler->acks)) {
+		struct tbv_ack *ack = list_first_entry(&scheduler->acks, struct tbv_ack, node);
+
 		if (!fill_ack(ctx, ack))
 			return TBV_TURN_FRAME_FULL;
 		dequeue(ack);
 	}
-	list_for_each_entry_safe(slot, next_slot, &scheduler->notices, node) {
+	while (!list_empty(&scheduler->notices)) {
+		struct tbv_qp_slot *slot =
+			list_first_entry(&scheduler->notices, struct tbv_qp_slot, node);
+
 		if (!fill_notices(ctx, slot))
 			return TBV_TURN_FRAME_FULL;
 		dequeue_notices(slot);

@@ -26,7 +26,7 @@ bool tbv_completer_waits_long(const struct tbv_qp *qp)
 	return qp->requester.endless_retries > PROMPT_RETRIES;
 }
 
-static void note_progress(struct tbv_qp *qp)
+static inline void note_progress(struct tbv_qp *qp)
 {
 	struct tbv_requester *requester = &qp->requester;
 
@@ -45,7 +45,7 @@ enum ack_result {
 };
 
 /* Finishes the requests before this number. */
-static enum ack_result acknowledge(struct tbv_qp *qp, u32 number)
+static inline enum ack_result acknowledge(struct tbv_qp *qp, u32 number)
 {
 	struct tbv_requester *requester = &qp->requester;
 	u32 unsent = requester->cursor == requester->tail ?
@@ -154,13 +154,14 @@ bool tbv_completer_ack(const struct tbv_frame_ctx *ctx, struct tbv_qp *qp,
 {
 	struct tbv_requester *requester = &qp->requester;
 	enum ack_result result;
-	u32 oldest;
+	u32 number = record->number;
 
 	if (!tbv_requester_outstanding(requester))
 		return true;
 	/* Even with no number, finish the local requests in front: a NAK is not about them. */
-	oldest = tbv_send_at(requester, requester->finished)->number;
-	result = acknowledge(qp, ack->has_number ? record->number : oldest);
+	if (!ack->has_number)
+		number = tbv_send_at(requester, requester->finished)->number;
+	result = acknowledge(qp, number);
 	if (result == ACK_UNFINISHED)
 		return false;
 	if (result == ACK_WRONG)

@@ -73,8 +73,19 @@ enum tbv_syndrome tbv_inbound_place(const struct tbv_frame_ctx *ctx, struct tbv_
 void tbv_rc_receive(const struct tbv_frame_ctx *ctx, const struct tbv_record *record);
 void tbv_rc_disconnected(struct tbv_qp *qp);
 void tbv_rc_stop(struct tbv_qp *qp);
-void tbv_rc_note_send(struct tbv_qp *qp, u64 now);
 enum tbv_turn tbv_rc_fill_responses(const struct tbv_frame_ctx *ctx, struct tbv_qp *qp);
+
+/* Notes whether the program answers messages promptly. See finish_message() in rc.c. */
+static inline void tbv_rc_note_send(struct tbv_qp *qp, u64 now)
+{
+	struct tbv_responder *responder = &qp->responder;
+
+	if (!responder->finished_at)
+		return;
+	responder->answers = tbv_elapsed(now, responder->finished_at) <=
+			     qp->peer->stream.round_trip.ack_delay;
+	responder->finished_at = 0;
+}
 
 /* uc.c */
 void tbv_uc_receive(const struct tbv_frame_ctx *ctx, const struct tbv_record *record);

@@ -134,12 +134,3 @@ bool tbv_qp_reset(struct tbv_qp *qp)
 	clear_queues(qp);
 	return true;
 }
-
-struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
-{
-	struct tbv_requester *requester = &qp->requester;
-
-	if (requester->tail - requester->head > requester->slot_mask)
-		return NULL;
-	return tbv_send_at(requester, requester->tail);
-}

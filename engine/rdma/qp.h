@@ -333,10 +333,7 @@ static inline void tbv_qp_fail(struct tbv_qp *qp)
  */
 bool tbv_qp_reset(struct tbv_qp *qp);
 
-/* The slot to fill next, or NULL if the send queue is full. */
-struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp);
-
-/* RC and UC: queues that slot, in RTS or any later state. The SQE and ERROR states flush it. */
+/* RC and UC: queues tbv_qp_next_send()'s slot, in RTS or later. SQE and ERROR flush it. */
 void tbv_qp_post_send(struct tbv_qp *qp, u64 now);
 
 /*
@@ -356,6 +353,16 @@ static inline struct tbv_send *tbv_send_at(const struct tbv_requester *requester
 {
 	return (struct tbv_send *)(requester->slots +
 				   (size_t)(index & requester->slot_mask) * requester->slot_size);
+}
+
+/* The slot to fill next, or NULL if the send queue is full. */
+static inline struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
+{
+	struct tbv_requester *requester = &qp->requester;
+
+	if (requester->tail - requester->head > requester->slot_mask)
+		return NULL;
+	return tbv_send_at(requester, requester->tail);
 }
 
 /* Whether it takes messages. */

@@ -131,7 +131,7 @@ static void acknowledge(struct tbv_qp *qp, struct tbv_ack *ack, u64 deadline)
 }
 
 /* Sends the ACK or NAK that is owed, unless it would overtake a response that is not yet framed. */
-static void send_owed_ack(struct tbv_qp *qp, u64 ack_deadline)
+static void send_owed_ack(struct tbv_qp *qp)
 {
 	struct tbv_responder *responder = &qp->responder;
 	struct tbv_ack *ack = tbv_ack_for_qp(qp);
@@ -140,7 +140,7 @@ static void send_owed_ack(struct tbv_qp *qp, u64 ack_deadline)
 	if (responder->count)
 		return;
 	if (ack && responder->ack_owed)
-		acknowledge(qp, ack, ack_deadline);
+		acknowledge(qp, ack, 0);
 	if (ack && syndrome != TBV_ACK) {
 		ack->rnr_timer = qp->attr.min_rnr_timer;
 		tbv_ack_send_nak(qp->peer, ack, responder->attempt, syndrome);
@@ -157,36 +157,25 @@ static void refuse(struct tbv_qp *qp, enum tbv_syndrome syndrome)
 	qp->peer->counters.rnr_refusals += syndrome == TBV_NAK_RNR;
 	qp->inbound.active = false;
 	qp->responder.syndrome = syndrome;
-	send_owed_ack(qp, 0);
+	send_owed_ack(qp);
 }
 
 /* If the program answered the last message promptly, this ACK is delayed to ride on its answer. */
-static void finish_message(struct tbv_qp *qp, bool has_response, u64 now)
+static void finish_message(struct tbv_qp *qp, struct tbv_ack *ack, bool has_response, u64 now)
 {
 	struct tbv_responder *responder = &qp->responder;
 	u64 deadline = responder->answers ? now + qp->peer->stream.round_trip.ack_delay : 0;
 
 	responder->expected++;
-	responder->ack_owed = !has_response;
+	responder->ack_owed = responder->count && !has_response;
 	responder->answers = false;
 	responder->finished_at = now;
-	send_owed_ack(qp, deadline);
+	if (!responder->count)
+		acknowledge(qp, ack, deadline);
 }
 
-/* Notes whether the program answers messages promptly. See finish_message(). */
-void tbv_rc_note_send(struct tbv_qp *qp, u64 now)
-{
-	struct tbv_responder *responder = &qp->responder;
-
-	if (!responder->finished_at)
-		return;
-	responder->answers = tbv_elapsed(now, responder->finished_at) <=
-			     qp->peer->stream.round_trip.ack_delay;
-	responder->finished_at = 0;
-}
-
-static enum tbv_syndrome place(const struct tbv_frame_ctx *ctx, struct tbv_qp *qp,
-			       const struct tbv_record *record)
+static inline enum tbv_syndrome place(const struct tbv_frame_ctx *ctx, struct tbv_qp *qp,
+				      const struct tbv_record *record)
 {
 	const struct tbv_inbound *inbound = &qp->inbound;
 
@@ -226,7 +215,7 @@ void tbv_rc_disconnected(struct tbv_qp *qp)
 	struct tbv_inbound *inbound = &qp->inbound;
 
 	drop_responses(&qp->responder);
-	send_owed_ack(qp, 0);
+	send_owed_ack(qp);
 	if (!inbound->active)
 		return;
 	inbound->active = false;
@@ -242,13 +231,15 @@ static struct tbv_qp *find_responder(struct tbv_peer *peer, const struct tbv_rec
 
 	if (!qp || !qp->reliable)
 		return NULL;
-	if (qp->responder.heard && qp->responder.epoch != record->epoch)
+	if (likely(qp->responder.heard && qp->responder.epoch == record->epoch))
+		return qp;
+
+	if (qp->responder.heard)
 		tbv_rc_disconnected(qp);
+	else if (qp->state == TBV_QP_RTR)
+		tbv_env_qp_event(qp, TBV_EVENT_ESTABLISHED);
 	if (!tbv_qp_live(qp))
 		return NULL;
-
-	if (!qp->responder.heard && qp->state == TBV_QP_RTR)
-		tbv_env_qp_event(qp, TBV_EVENT_ESTABLISHED);
 	qp->responder.heard = true;
 	qp->responder.epoch = record->epoch;
 	return qp;
@@ -282,7 +273,7 @@ void tbv_rc_receive(const struct tbv_frame_ctx *ctx, const struct tbv_record *re
 	if (syndrome != TBV_ACK) {
 		refuse(qp, syndrome);
 	} else if (record->flags & TBV_RECORD_LAST) {
-		finish_message(qp,
+		finish_message(qp, ack,
 			       record->flags & TBV_RECORD_FIRST &&
 				       tbv_op_has_response(record->message.opcode),
 			       ctx->now);
@@ -361,6 +352,6 @@ enum tbv_turn tbv_rc_fill_responses(const struct tbv_frame_ctx *ctx, struct tbv_
 			responder->count--;
 		}
 	}
-	send_owed_ack(qp, 0);
+	send_owed_ack(qp);
 	return TBV_TURN_DONE;
 }

@@ -53,14 +53,38 @@ static inline void tbv_schedule_update(struct tbv_peer *peer)
 }
 
 /* ack.c */
-struct tbv_ack *tbv_ack_for_record(struct tbv_peer *peer, const struct tbv_record *record);
+void tbv_ack_take_over(struct tbv_peer *peer, struct tbv_ack *ack, const struct tbv_record *record);
 struct tbv_ack *tbv_ack_for_qp(const struct tbv_qp *qp);
-void tbv_ack_send_by(struct tbv_peer *peer, struct tbv_ack *ack, u64 deadline);
 void tbv_ack_send(struct tbv_peer *peer, struct tbv_ack *ack);
 void tbv_ack_send_nak(struct tbv_peer *peer, struct tbv_ack *ack, u8 attempt, u8 syndrome);
 void tbv_send_disconnect(struct tbv_qp *qp);
 void tbv_send_reconnect(struct tbv_qp *qp);
 enum tbv_turn tbv_acks_fill(const struct tbv_frame_ctx *ctx);
+
+/*
+ * The slot for the record's sender. Whatever it held for an earlier QP, an earlier reset of this
+ * one or an earlier stream is dropped. The stream counts too, because a peer that has restarted
+ * uses the same QP numbers and reset counts again.
+ */
+static inline struct tbv_ack *tbv_ack_for_record(struct tbv_peer *peer,
+						 const struct tbv_record *record)
+{
+	struct tbv_ack *ack = &peer->acks[record->source % TBV_MAX_QPS];
+
+	if (unlikely(ack->generation != peer->generation || ack->remote != record->source ||
+		     ack->local != record->dest || ack->epoch != record->epoch))
+		tbv_ack_take_over(peer, ack, record);
+	return ack;
+}
+
+/* Until the deadline, the ACK goes only in a frame that is leaving anyway. */
+static inline void tbv_ack_send_by(struct tbv_peer *peer, struct tbv_ack *ack, u64 deadline)
+{
+	if (!ack->queued)
+		list_add_tail(&ack->node, &peer->scheduler.acks);
+	ack->queued = true;
+	peer->scheduler.acks_at = min(peer->scheduler.acks_at, deadline);
+}
 
 /* datagram.c */
 void tbv_datagrams_init(struct tbv_peer *peer);
@@ -90,7 +114,8 @@ void tbv_qp_defer(struct tbv_qp *qp);
 
 static inline void tbv_budget_top_up(struct tbv_peer *peer, int budget)
 {
-	peer->deferred.budget = max(peer->deferred.budget, budget);
+	if (peer->deferred.budget < budget)
+		peer->deferred.budget = budget;
 }
 
 static inline bool tbv_budget_left(const struct tbv_peer *peer)
