@@ -71,11 +71,12 @@ static u32 store_part_of_word(void *to, const void *from, u32 length)
 /* memcpy() may run backwards, and may store a word in parts. */
 static void store_ascending(void *to, const void *from, u32 length)
 {
-	size_t done = 0;
+	size_t done = 0, words_end;
 
 	while (done < length && !IS_ALIGNED((unsigned long)to + done, sizeof(long)))
 		done += store_part_of_word(to + done, from + done, length - done);
-	for (; done + sizeof(long) <= length; done += sizeof(long)) {
+	words_end = length - (length - done) % sizeof(long);
+	for (; done < words_end; done += sizeof(long)) {
 		/* Pairs with the barrier of a program that polls this memory. */
 		smp_store_release((long *)(to + done), get_unaligned((long *)(from + done)));
 	}

@@ -14,15 +14,20 @@ static bool deferrable(const struct tbv_frame_ctx *ctx, u32 length)
 
 static inline void count_copy(struct tbv_peer *peer, const struct tbv_copy *copy, int change)
 {
-	copy->frame->copies += change;
-	if (copy->frame->receives)
+	struct tbv_datagram *datagram = copy->datagram;
+	struct tbv_frame *frame = copy->frame;
+	struct tbv_send *send = copy->send;
+	struct tbv_qp *qp = copy->qp;
+
+	frame->copies += change;
+	if (frame->receives)
 		peer->rx_copies += change;
-	if (copy->datagram)
-		copy->datagram->copies += change;
-	if (copy->qp)
-		copy->qp->copies += change;
-	if (copy->send)
-		copy->send->copies += change;
+	if (datagram)
+		datagram->copies += change;
+	if (qp)
+		qp->copies += change;
+	if (send)
+		send->copies += change;
 }
 
 static inline void defer(const struct tbv_frame_ctx *ctx, const struct tbv_transfer *transfer,
@@ -32,13 +37,13 @@ static inline void defer(const struct tbv_frame_ctx *ctx, const struct tbv_trans
 	struct tbv_copy *copy = &batch->copies[batch->copy_count++];
 
 	copy->span = span;
+	copy->bytes = transfer->bytes + done;
+	copy->length = length;
+	copy->holds = holds;
 	copy->datagram = NULL;
 	copy->qp = transfer->qp;
 	copy->send = transfer->send;
 	copy->frame = ctx->frame;
-	copy->bytes = transfer->bytes + done;
-	copy->length = length;
-	copy->holds = holds;
 	count_copy(ctx->peer, copy, 1);
 	batch->run_offset = transfer->offset + done + length;
 	batch->run_access = transfer->access;
@@ -167,10 +172,12 @@ bool tbv_transfer(const struct tbv_frame_ctx *ctx, const struct tbv_transfer *tr
 {
 	struct tbv_sge range;
 
-	if (!transfer->last && deferrable(ctx, transfer->length) && continue_run(ctx, transfer))
-		return true;
-	if (ctx)
+	if (ctx) {
+		if (deferrable(ctx, transfer->length) && !transfer->last &&
+		    continue_run(ctx, transfer))
+			return true;
 		ctx->batch->run_left = 0;
+	}
 	if (transfer->offset || !transfer->length || transfer->length > TBV_SHORT_COPY ||
 	    !transfer->sge_count || transfer->length > transfer->sges->length)
 		return transfer_list(ctx, transfer);
@@ -273,17 +280,17 @@ void tbv_batch_copy(struct tbv_batch *batch)
 void tbv_batch_finish(struct tbv_peer *peer, struct tbv_batch *batch)
 {
 	for (unsigned int i = 0; i < batch->copy_count; i++) {
-		const struct tbv_copy *copy = &batch->copies[i];
+		const struct tbv_copy copy = batch->copies[i];
 
-		WARN_ON_ONCE(!copy->frame->copies);
-		count_copy(peer, copy, -1);
-		tbv_frame_release(copy->frame);
-		if (copy->datagram)
-			tbv_datagram_copied(copy->datagram);
-		if (copy->send && !copy->send->copies)
-			tbv_requester_advance(copy->qp);
-		if (copy->qp && !copy->qp->copies)
-			tbv_qp_settle(copy->qp);
+		WARN_ON_ONCE(!copy.frame->copies);
+		count_copy(peer, &copy, -1);
+		tbv_frame_release(copy.frame);
+		if (copy.datagram)
+			tbv_datagram_copied(copy.datagram);
+		if (copy.send && !copy.send->copies)
+			tbv_requester_advance(copy.qp);
+		if (copy.qp && !copy.qp->copies)
+			tbv_qp_settle(copy.qp);
 	}
 	batch->copy_count = 0;
 }

@@ -40,13 +40,14 @@ static enum tbv_syndrome claim_receive(struct tbv_qp *qp, const struct tbv_messa
 enum tbv_syndrome tbv_inbound_begin(struct tbv_qp *qp, const struct tbv_message *message,
 				    u32 present)
 {
-	struct tbv_sge range = write_range(message);
 	enum tbv_syndrome syndrome = TBV_ACK;
 	struct tbv_inbound *inbound = &qp->inbound;
 
 	if (!tbv_op_has_data(message->opcode) || message->length > TBV_MAX_MESSAGE)
 		return TBV_NAK_INVALID;
 	if (!tbv_op_is_send(message->opcode)) {
+		struct tbv_sge range = write_range(message);
+
 		if (!(qp->attr.access & TBV_ACCESS_REMOTE_WRITE))
 			return TBV_NAK_INVALID;
 		/* A write that would fail further on stores nothing, and takes no receive. */
@@ -87,18 +88,25 @@ enum tbv_syndrome tbv_inbound_place(const struct tbv_frame_ctx *ctx, struct tbv_
 {
 	struct tbv_inbound *inbound = &qp->inbound;
 	bool send = tbv_op_is_send(inbound->message.opcode);
-	struct tbv_sge range = write_range(&inbound->message);
 	struct tbv_transfer transfer = {
 		.qp = qp,
-		.sges = send ? inbound->recv.sges : &range,
-		.sge_count = send ? inbound->recv.sge_count : 1,
-		.access = send ? TBV_ACCESS_LOCAL_WRITE : TBV_ACCESS_REMOTE_WRITE,
 		.offset = inbound->placed,
 		.length = length,
 		.bytes = bytes,
 		.last = inbound->placed + length == inbound->message.length,
 	};
+	struct tbv_sge range;
 
+	if (send) {
+		transfer.sges = inbound->recv.sges;
+		transfer.sge_count = inbound->recv.sge_count;
+		transfer.access = TBV_ACCESS_LOCAL_WRITE;
+	} else {
+		range = write_range(&inbound->message);
+		transfer.sges = &range;
+		transfer.sge_count = 1;
+		transfer.access = TBV_ACCESS_REMOTE_WRITE;
+	}
 	if (!tbv_place(ctx, &transfer, inbound->message.length, &inbound->tail))
 		return send ? fail_receive(inbound, TBV_LOC_PROT_ERR, TBV_NAK_OPERATION) :
 			      TBV_NAK_ACCESS;

@@ -67,13 +67,14 @@ static bool fill_frame(struct tbv_stream *stream, struct tbv_tx_batch *tx, struc
 			serve(&ctx, second);
 	}
 	tbv_schedule_update(ctx.peer);
-	return ctx.batch->copy_count < TBV_BATCH_COPIES;
+	return stream->records_pending && ctx.batch->copy_count < TBV_BATCH_COPIES;
 }
 
 void tbv_peer_filled(struct tbv_peer *peer, struct tbv_batch *batch)
 {
 	tbv_stream_posted(&batch->tx);
-	tbv_batch_finish(peer, batch);
+	if (batch->copy_count)
+		tbv_batch_finish(peer, batch);
 }
 
 static void forget_acks(struct tbv_scheduler *scheduler)
