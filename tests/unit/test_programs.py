@@ -5,24 +5,53 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tbvlab import paths
 
 STAND_INS = paths.CHECKOUT / "tests/kernel"
 QP = [paths.CHECKOUT / name for name in ("engine/rdma/qp.c", "tests/fuzz/check.c")]
+EMPTY_HEADERS = "bitfield dma-mapping hrtimer mutex pci prefetch sizes slab thunderbolt"
 
 
-def build_and_run(scratch, name, headers, *sources):
+def build_and_run(scratch, name, headers, *arguments):
     compiler = ["gcc", "-Wall", "-Werror", f"-I{headers}", f"-I{paths.CHECKOUT}"]
     main = Path(__file__).with_name(name)
-    subprocess.run([*compiler, main, *sources, "-o", scratch / "test"], check=True)
+    subprocess.run([*compiler, main, *arguments, "-o", scratch / "test"], check=True)
     return subprocess.run([scratch / "test"], stderr=subprocess.PIPE, text=True, check=False)
 
 
+def empty_headers(scratch):
+    """The headers of driver/tb that tests/kernel lacks. A program defines what it needs of them."""
+    (scratch / "linux").mkdir()
+    (scratch / "probes.h").touch()
+    for name in EMPTY_HEADERS.split():
+        (scratch / f"linux/{name}.h").touch()
+    return scratch
+
+
 def test_controllers_that_the_lab_cannot_show(tmp_path):
-    (tmp_path / "linux").mkdir()
-    for header in ("linux/hrtimer.h", "linux/pci.h", "linux/thunderbolt.h", "probes.h"):
-        (tmp_path / header).touch()
-    run = build_and_run(tmp_path, "controllers.c", tmp_path)
+    run = build_and_run(tmp_path, "controllers.c", empty_headers(tmp_path))
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("notify", ["-UTBV_HAVE_RING_NOTIFY", "-DTBV_HAVE_RING_NOTIFY"])
+def test_rings_are_batched_only_on_a_core_that_keeps_them_as_assumed(tmp_path, notify):
+    run = build_and_run(tmp_path, "rings.c", STAND_INS, f"-I{empty_headers(tmp_path)}", notify)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("page_size", [4096, 16384])
+def test_buffers_come_in_the_largest_pieces_and_never_leak(tmp_path, page_size):
+    options = [f"-I{empty_headers(tmp_path)}", f"-DPAGE_SIZE={page_size}UL"]
+    run = build_and_run(tmp_path, "buffers.c", STAND_INS, *options)
+    assert run.returncode == 0, run.stderr
+
+
+def test_the_timers_interval_follows_the_cable(tmp_path):
+    sources = [paths.CHECKOUT / name for name in ("driver/peer/load.c", "engine/stream/window.c")]
+    only_what_is_called = ["-ffunction-sections", "-Wl,--gc-sections"]
+    run = build_and_run(tmp_path, "load.c", STAND_INS, *sources, *only_what_is_called)
     assert run.returncode == 0, run.stderr
 
 
