@@ -29,6 +29,9 @@ LOAD_DEPTH = 8
 FRAME_DEPTH = 6
 # Too few callers to reach a page that refills a slab, whose loss nobody would notice.
 NEAR = 8
+# A rail asks for its frames in pieces of each size from 2 MiB down to a page, after their table.
+PIECE_SIZES = 10
+POOL_TABLE_PAGES = 256
 DATAGRAM_ALLOCATOR = "tbv_env_datagram_alloc"
 ICMP_ECHO_HEADER = b"\x08" + bytes(7)
 
@@ -143,8 +146,8 @@ def unloaded_module():
 
 
 def sample(count):
-    """Frames are thousands of pages from one loop. These stand for them all."""
-    return [1, 2, count // 4, count // 2, 3 * count // 4, count - 1, count]
+    """A peer's memory is hundreds of pages from a few loops. These stand for them all."""
+    return [count // 16, count // 4, count // 2, 3 * count // 4]
 
 
 def callers(text):
@@ -181,13 +184,13 @@ def load(log):
             faults.allow_lasting_shortage()
             pages = MANY - load_failing(module, log, MANY)
             report(pages=pages)
-            for nth in sample(pages):
+            for nth in range(1, pages + 1):
                 load_failing(module, log, nth)
 
 
-def plug_failing(module, log, kind, **settings):
+def plug_failing(module, log, kind, times=1, **settings):
     """A load finds the cable and the peer anew, with none of their memory left from before."""
-    faults.configure(kind, times=1, **settings, probability=100)
+    faults.configure(kind, times=times, **settings, probability=100)
     assert not module.load()
     module.check()
     wait_for_rails()
@@ -202,7 +205,7 @@ def plug_failing(module, log, kind, **settings):
 def plug(log):
     # A work item has no fail-nth. `interval` does as well, but nothing can reset its count.
     Path("/run/interval-used").touch(exist_ok=False)
-    # The DMA checks keep each of a rail's thousands of mappings in a radix tree.
+    # The DMA checks keep each mapping in a radix tree.
     Path("/sys/kernel/slab/radix_tree_node/failslab").write_text("0")
     with unloaded_module() as module:
         manager = code_of("manage", near=code_of("tbv_manager_wake").start)
@@ -219,8 +222,24 @@ def plug(log):
                 plug_failing(module, log, PAGES, space=space)
         with faults.choosing([PAGES], manager, verbose=2):
             plug_failing(module, log, PAGES, space=MANY)
-            for space in sample(MANY - faults.read(PAGES, "space"))[2:-2]:
+            for space in sample(MANY - faults.read(PAGES, "space")):
                 plug_failing(module, log, PAGES, space=space)
+        rail = code_of("tbv_table_idle_rail")
+        with faults.choosing([PAGES], rail, outside=code_of("tbv_table_init"), verbose=2):
+            plug_failing(module, log, PAGES, times=PIECE_SIZES, space=POOL_TABLE_PAGES)
+
+
+def fragmented(log):
+    """No two pages are to be had side by side."""
+    with unloaded_module() as module:
+        with faults.choosing([PAGES], code_of("tbv_table_idle_rail"), min_order=1):
+            faults.configure(PAGES, times=MANY, probability=100)
+            assert not module.load()
+            module.check()
+            wait_for_rails()
+            report(refused=MANY - faults.read(PAGES, "times"))
+        module.check()
+        module.unload()
 
 
 @contextlib.contextmanager
@@ -279,7 +298,7 @@ def ip_receives(log):
 def main():
     faults.prepare()
     with contextlib.closing(faults.KernelLog()) as log:
-        tasks = (load, plug, probe, verbs, ud_receives, ip_receives)
+        tasks = (load, plug, fragmented, probe, verbs, ud_receives, ip_receives)
         {task.__name__: task for task in tasks}[sys.argv[1]](log)
 
 
