@@ -27,7 +27,7 @@ struct tbv_poller {
 	call_single_data_t remote_wake;
 	struct irq_work local_wake; /* the second step of that, on PREEMPT_RT */
 	struct tbv_peer_io *io;
-	bool helping; /* it was woken for a backlog. Whoever has claimed the poller writes it. */
+	u64 helps_until; /* 0 unless woken for a backlog. Whoever has claimed it writes this. */
 	struct tbv_batch batch; /* only its poll uses it */
 };
 
@@ -90,7 +90,6 @@ struct tbv_peer_io {
 	struct tbv_load load;
 	struct tbv_busy_poll busy_poll;
 	u32 unbroken[TBV_DIRECTIONS]; /* whole batches copied since the work last ran out */
-	u64 whole_batch_at;
 	struct list_head backlog; /* whole datagrams on their way up */
 	unsigned int backlog_batches; /* that added to it */
 	bool stopped; /* for unload */
@@ -315,7 +314,7 @@ void tbv_poll_thread_wake(struct tbv_peer_io *io);
 /* If it has not polled again by then, it has lost its CPU. */
 u64 tbv_poll_thread_overdue_at(const struct tbv_peer_io *io);
 
-/* Gives the rings back to the timer and the interrupts, if the thread has them. */
+/* Takes the rings from the thread, if it has them. The timer's poller must run afterwards. */
 void tbv_poll_thread_relieve(struct tbv_peer_io *io, u64 now);
 
 /* transmit.c, with bottom halves off. */

@@ -16,7 +16,7 @@
 /* Work that has not run out for this many batches, which is 2 MiB, needs another CPU. */
 #define BATCHES_TO_WAKE 32
 
-/* A helper stays while whole batches follow this closely. Gaps are usual between messages. */
+/* A helper looks for work this long before it leaves, since gaps are usual between messages. */
 #define HELPER_PATIENCE_NS (32 * NSEC_PER_USEC)
 
 /* The pollers outlive the real netdev, and a user's settings for that one do not apply to them. */
@@ -54,16 +54,22 @@ static bool moved_away(struct tbv_poller *poller)
 	       start_on(poller, cpumask_any(cpu_active_mask));
 }
 
-static void wake_helper(struct tbv_peer_io *io)
+static bool can_help(const struct tbv_peer_io *io, const struct tbv_rail_io *rail)
 {
-	unsigned int cpu = smp_processor_id();
+	if (tbv_poll_thread_polling(io) && rail->cpu == task_cpu(io->thread.task))
+		return false;
+	return rail->cpu != smp_processor_id() && cpu_active(rail->cpu) &&
+	       rail->engine->state == TBV_RAIL_UP;
+}
+
+static void wake_helper(struct tbv_peer_io *io, u64 now)
+{
 	struct tbv_rail_io *rail;
 
 	tbv_for_each_rail_io(rail, io) {
-		if (rail->cpu == cpu || !cpu_active(rail->cpu) ||
-		    rail->engine->state != TBV_RAIL_UP || !napi_schedule_prep(&rail->poller.napi))
+		if (!can_help(io, rail) || !napi_schedule_prep(&rail->poller.napi))
 			continue;
-		rail->poller.helping = true;
+		rail->poller.helps_until = now + HELPER_PATIENCE_NS;
 		if (!start_on(&rail->poller, rail->cpu))
 			__napi_schedule(&rail->poller.napi);
 		return;
@@ -73,11 +79,10 @@ static void wake_helper(struct tbv_peer_io *io)
 void tbv_poll_count_batch(struct tbv_peer_io *io, enum tbv_direction direction, u64 now)
 {
 	lockdep_assert_held(&io->lock);
-	WRITE_ONCE(io->whole_batch_at, now);
 	if (++io->unbroken[direction] < BATCHES_TO_WAKE)
 		return;
 	io->unbroken[direction] = 0;
-	wake_helper(io);
+	wake_helper(io, now);
 }
 
 static int poll_backlog(struct napi_struct *napi, int budget)
@@ -211,9 +216,11 @@ static int poll_rail(struct napi_struct *napi, int budget)
 	tbv_rail_io_receive(rail, TBV_REAP_MASKED);
 	now = ktime_get_ns();
 	more = tbv_poll_work(poller->io, &poller->batch, now, false);
-	if (poller->helping && !more)
-		poller->helping = now < READ_ONCE(poller->io->whole_batch_at) + HELPER_PATIENCE_NS;
-	return finish(napi, budget, more || poller->helping);
+	if (more && poller->helps_until)
+		poller->helps_until = ktime_get_ns() + HELPER_PATIENCE_NS;
+	else if (now >= poller->helps_until)
+		poller->helps_until = 0;
+	return finish(napi, budget, more || poller->helps_until);
 }
 
 static int poll_peer(struct napi_struct *napi, int budget)

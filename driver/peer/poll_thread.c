@@ -4,8 +4,11 @@
  * pause an interrupt takes ten times as long as the cable. So for a while after any data, this
  * thread does the work of the peer's interrupts and its timer.
  *
- * It only ever uses a CPU that would be idle. It gives the rings back as soon as another task wants
- * that CPU, and the peer's timer takes them back if the thread is stopped before it can.
+ * It gives the rings back as soon as another task is ready to run on its CPU, and the peer's timer
+ * takes them back if the thread is preempted before it can.
+ *
+ * On PREEMPT_RT it can be preempted while it holds the peer's locks, which no timer can mend. So
+ * there it runs only on request, and at the priority of the programs that take those locks.
  */
 #include <linux/kthread.h>
 #include <linux/sched/stat.h>
@@ -31,7 +34,9 @@ bool tbv_poll_thread_enabled(const struct tbv_peer_io *io)
 {
 	int setting = READ_ONCE(tbv_poll_thread_setting);
 
-	return io->thread.task && (setting < 0 ? num_online_cpus() >= LEAST_CPUS : setting);
+	if (setting < 0)
+		setting = !IS_ENABLED(CONFIG_PREEMPT_RT) && num_online_cpus() >= LEAST_CPUS;
+	return setting && io->thread.task;
 }
 
 static u64 awake_span(const struct tbv_peer_io *io)
@@ -78,8 +83,6 @@ void tbv_poll_thread_relieve(struct tbv_peer_io *io, u64 now)
 		thread->rest = clamp_t(u64, 2 * thread->rest, SHORTEST_REST_NS, LONGEST_REST_NS);
 		thread->rest_until = now + thread->rest;
 	}
-	/* That poller finishes what is left, and then unmasks the rings or polls them by timer. */
-	napi_schedule(&io->poller.napi);
 }
 
 static void take_rings(struct tbv_peer_io *io, u64 now)
@@ -137,6 +140,8 @@ static void poll_while_awake(struct tbv_peer_io *io)
 	spin_lock_irq(&io->lock);
 	tbv_poll_thread_relieve(io, now);
 	spin_unlock_irq(&io->lock);
+	/* That poller finishes what is left, and then unmasks the rings or polls them by timer. */
+	napi_schedule(&io->poller.napi);
 	local_bh_enable();
 }
 
@@ -145,7 +150,8 @@ static int run(void *data)
 	struct tbv_peer_io *io = data;
 	struct tbv_poll_thread *thread = &io->thread;
 
-	set_user_nice(current, MAX_NICE);
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		set_user_nice(current, MAX_NICE);
 	for (;;) {
 		wait_event_idle(thread->wait, READ_ONCE(thread->state) == TBV_THREAD_WOKEN ||
 						      kthread_should_stop());

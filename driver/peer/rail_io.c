@@ -298,7 +298,9 @@ int tbv_rail_io_init(struct tbv_peer_io *io, unsigned int index)
 	spin_lock_irq(&io->lock);
 	rail->engine->depth = TBV_RAIL_DEPTH;
 	for (unsigned int direction = 0; direction < TBV_DIRECTIONS; direction++) {
-		tbv_for_each_buffer(buffer, &rail->buffers, direction) {
+		/* The last added is used most, and the first buffers have the largest mappings. */
+		for (unsigned int i = rail->buffers.count[direction]; i--;) {
+			buffer = &rail->buffers.pool[direction][i];
 			frame_of(buffer)->data = buffer->data;
 			tbv_rail_add_frame(rail->engine, frame_of(buffer), direction == TBV_RX);
 		}

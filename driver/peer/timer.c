@@ -38,12 +38,12 @@ static enum hrtimer_restart expired(struct hrtimer *timer)
 	io->polling.armed_at = TBV_NEVER;
 	at = wanted_at(io);
 	now = ktime_get_ns();
-	if (at > now)
+	if (at > now) {
 		arm(io, at);
-	else if (tbv_poll_thread_polling(io))
+	} else {
 		tbv_poll_thread_relieve(io, now);
-	else
 		napi_schedule(&io->poller.napi);
+	}
 	spin_unlock_irqrestore(&io->lock, flags);
 	return HRTIMER_NORESTART;
 }

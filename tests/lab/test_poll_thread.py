@@ -16,6 +16,8 @@ pytestmark = pytest.mark.lab(iommu="translate", cpus=2)
 
 THREAD = "$(grep -lx tbv-poll/1 /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3)"
 SMALL_MESSAGES = "--events --sizes 20000 --count 100"
+# PREEMPT_RT has no choice, and newer kernels fewer.
+PREEMPT = "echo {} >/sys/kernel/debug/sched/preempt || true"
 SPIN = "while :; do :; done"
 # membarrier(MEMBARRIER_CMD_GLOBAL) waits for a grace period.
 GRACE_PERIODS = (
@@ -53,7 +55,7 @@ def test_a_small_host_does_not_use_it(lab):
 
 
 @pytest.mark.slow
-@pytest.mark.lab(cpus=4)
+@pytest.mark.lab(cpus=4, kernel="stable")
 def test_a_host_with_four_cpus_uses_it_unless_told_not_to(lab):
     assert turns_for_traffic(lab) > 0
     with parameter(lab, "poll_thread", 0):
@@ -124,7 +126,7 @@ def test_it_leaves_busy_cpus_to_their_work(lab, forced):
 
 def test_frames_are_served_when_an_urgent_task_takes_its_cpu(lab, forced):
     """With full preemption the thread may be stopped while it has the rings."""
-    lab.sh("a", f"taskset -p 2 {THREAD}")
+    lab.sh("a", f"taskset -p 2 {THREAD}; {PREEMPT.format('full')}")
     stream = Stream(lab, "--sizes 20000 --pace 500")
     for _ in range(4):
         stream.flows()
@@ -132,7 +134,7 @@ def test_frames_are_served_when_an_urgent_task_takes_its_cpu(lab, forced):
         stream.flows()
         urgent.stop()
     stream.finish()
-    lab.sh("a", f"taskset -p 3 {THREAD}")
+    lab.sh("a", f"taskset -p 3 {THREAD}; {PREEMPT.format('voluntary')}")
 
 
 def test_grace_periods_end_and_a_cpu_can_leave_while_it_polls(lab, forced):
