@@ -84,8 +84,11 @@ static void rc_open(const int *sockets)
 {
 	device_open(&device, options.device);
 	CHECK(!ibv_query_gid(device.context, PORT, options.gid_index, &device.gid));
-	channel = ibv_create_comp_channel(device.context);
-	CHECK(channel);
+	/* The module takes a channel as a sign that the program sleeps. */
+	if (options.sleep) {
+		channel = ibv_create_comp_channel(device.context);
+		CHECK(channel);
+	}
 	cq = ibv_create_cq(device.context, 2 * SLOTS * MAX_RANKS, NULL, channel, 0);
 	CHECK(cq);
 	for_each_other(other)
