@@ -54,6 +54,11 @@ def _stage(shape: Shape, kernel: Kernel, stage: Path) -> None:
     for program in programs.for_guests():
         _copy(program, stage / "usr/local/bin" / program.name)
     _copy(paths.CHECKOUT / IDENTITY_HELPER, stage / STAGED_IDENTITY_HELPER)
+    if shape.swappable:
+        file = f"{module.NAME}.ko"
+        spare = stage / released.SPARE_FOLDER.lstrip("/")
+        _copy(released.build_module(kernel) / "updates" / file, spare / file)
+        _copy(released.source() / IDENTITY_HELPER, spare / "tbv-identity")
     _copy(paths.LAB / "guest/modprobe.conf", stage / "etc/modprobe.d/lab.conf")
     (stage / "etc/hosts").write_text("\n".join(names) + "\n")
 

@@ -10,6 +10,8 @@ from .kernels import Kernel
 
 COMMIT = "c2d9541"
 PARTS = ("Kbuild", "VERSION", *module.SOURCE_FOLDERS, "cli", "packaging")
+# Where the guests of a swappable lab hold its module and tbv-identity.
+SPARE_FOLDER = "/usr/local/lib/released"
 LOG = paths.LOGS / "released.log"
 
 

@@ -33,6 +33,7 @@ class Shape:
     mac: str = ""  # the host that plays a Mac
     iommu: str = "off"
     released: tuple[str, ...] = ()  # the hosts that run the released module and tools
+    swappable: bool = False  # Every guest also holds the released module, for swap.load().
     rate: str = ""  # of each ring, as the cable's --rate takes it; --clear returns to this
 
     def __post_init__(self) -> None:
