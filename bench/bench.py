@@ -1,25 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measures the module beside Soft-RoCE and TCP over thunderbolt-net, in one boot of the lab.
+"""Measures the module in the lab, beside its release, and Soft-RoCE and TCP over thunderbolt-net.
 
-It fails if a run of the module's fails. A missed target shows in the table.
+A row's figures come from one boot. It fails if a run of the module's fails. A missed target
+shows in the table.
 """
 
 import argparse
 import json
 from pathlib import Path
 
-from tbvbench import chart, contenders, guests, output, results, rows
+from tbvbench import boots, chart, output, results, rows
 from tbvbench.hosts import SERVER
-from tbvbench.trials import Setting
-from tbvlab import Shape, host, paths
-
-# This controller has rings for four rails beside thunderbolt-net. 8,000 UC QPs take 1 GiB.
-SHAPE = Shape(kernel="backports", controller="intel", memory=3072)
+from tbvlab import host, paths
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     results.add_options(parser, exchanges=400)
+    parser.add_argument(
+        "--kernel",
+        choices=("stable", "backports"),
+        default="backports",
+        help="Debian's kernel for the guests (default backports)",
+    )
     parser.add_argument(
         "--out",
         type=Path,
@@ -32,14 +35,21 @@ def main() -> bool:
     if rows.SWEEP in args.only:
         host.install([chart.PACKAGE])
 
-    with guests.boot(SHAPE) as hosts:
-        mtu = contenders.set_up(hosts, hosts.lab, args.seconds)
-        kernel = hosts.on(SERVER, "uname", "-r").strip()
-        setting = Setting(hosts, contenders.find(hosts), args.seconds, args.exchanges)
-        measured = results.measure(setting, args.only, args.rounds)
-        print(f"\nLinux {kernel}; thunderbolt-net at MTU {mtu}.", end=" ")
-        print(f"Medians of {args.rounds}, with the lowest and the highest run.\n")
-        print(measured.markdown(), end="\n\n", flush=True)
+    measured, kernel, mtu = results.Results(args.only), "", None
+    try:
+        for boot, trials in boots.plan(rows.trials(args.only)).items():
+            output.say(f"bench: {boot.value}")
+            shape = boots.shape_for(boot, args.kernel, trials)
+            with boots.up(boot, shape, args.seconds, args.exchanges) as (setting, chosen_mtu):
+                kernel, mtu = setting.hosts.on(SERVER, "uname", "-r").strip(), mtu or chosen_mtu
+                results.run_rounds(measured, setting, trials, args.rounds)
+    finally:
+        # A boot that fails, or whose kernel warns, does not take the figures so far with it.
+        if kernel:
+            stock = f"; thunderbolt-net at MTU {mtu}" if mtu else ""
+            print(f"\nLinux {kernel}{stock}.", end=" ")
+            print(f"Medians of {args.rounds}, with the lowest and the highest run.\n")
+            print(measured.markdown(), end="\n\n", flush=True)
 
     method = {name: getattr(args, name) for name in ("rounds", "seconds", "exchanges")}
     record = {"kernel": kernel, "mtu": mtu, **method, **measured.to_json()}

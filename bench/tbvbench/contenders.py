@@ -11,6 +11,7 @@ from . import output, tools
 from .hosts import BOTH, CLIENT, DEVICE, GID_INDEX, SERVER, Hosts
 
 OURS, SOFT_ROCE, TCP = "thunderbolt_ibverbs", "Soft-RoCE", "TCP"
+RELEASED = "released"
 # Both hold RoCE's largest packet.
 MTUS = (9000, net.MAX_MTU)
 

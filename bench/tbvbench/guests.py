@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tbvlab import Job, Lab, LabError, Shape, console
 from tbvlab.ledger import CABLE, Ledger
 
-from .hosts import BOTH, Hosts
+from .hosts import Hosts
 
 
 class Guests(Hosts):
@@ -28,7 +28,7 @@ def boot(shape: Shape) -> Iterator[Guests]:
     """A lab for the block. A kernel warning in it is an error."""
     with Lab.up(shape) as lab:
         yield Guests(lab)
-        for host in BOTH:
+        for host in lab.hosts:
             if warning := console.first_warning(console.Reader(host).new_text()):
                 raise LabError(f"guest {host}'s kernel warned:\n{warning}")
 

@@ -38,12 +38,15 @@ class Results:
         """A contender's failed run is left out of its median. One of ours fails the row."""
         if any(self.failures.get(trial) for trial in check.trials if trial.contender == OURS):
             return Verdict(None, "FAILED")
-        samples = [self.samples(trial, check.unit) for trial in check.trials]
+        judged = [check.trial] if check.absolute else check.trials
+        samples = [self.samples(trial, check.unit) for trial in judged]
         if not all(samples):
             return Verdict(None, "not judged")
         value = statistics.median(samples[0])
-        if check.reference:
+        if len(samples) > 1:
             value /= statistics.median(samples[1])
+        if check.relation == rows.NO_TARGET:
+            return Verdict(value, "no target")
         met = rows.RELATIONS[check.relation](value, check.target)
         return Verdict(value, "yes" if met else "NO")
 
@@ -55,11 +58,11 @@ class Results:
     def _row(self, check: Check) -> list[str]:
         value, met = self.judge(check)
         beside = ratio = ""
-        target = f"{check.relation} {check.target:g}"
         if check.reference:
             beside = f"{check.reference_name}: {self._figure(check.reference, check.unit)}"
-            ratio = "" if value is None else output.number(value)
-        return [check.title, self._figure(check.trial, check.unit), beside, ratio, target, met]
+            ratio = "" if value is None or check.absolute else output.number(value)
+        ours = self._figure(check.trial, check.unit)
+        return [check.title, ours, beside, ratio, check.goal, met]
 
     def _sweep_table(self) -> str:
         columns = [
@@ -97,7 +100,7 @@ class Results:
                     "title": check.title,
                     "trials": [str(trial) for trial in check.trials],
                     "unit": check.unit,
-                    "target": f"{check.relation} {check.target:g}",
+                    "target": check.goal,
                     **self.judge(check)._asdict(),
                 }
                 for check in rows.checks(self.names)
@@ -121,6 +124,7 @@ def add_options(parser: argparse.ArgumentParser, exchanges: int) -> None:
 
 
 def _read(trial: Trial, setting: Setting) -> Reading:
+    trial.prepare(setting)
     try:
         return trial.run(setting)
     except Untimed as error:
@@ -128,9 +132,8 @@ def _read(trial: Trial, setting: Setting) -> Reading:
         return trial.run(setting)
 
 
-def measure(setting: Setting, names: list[str], rounds: int) -> Results:
-    results = Results(names)
-    trials = [trial for trial in rows.trials(names) if trial.possible(setting)]
+def run_rounds(results: Results, setting: Setting, wanted: list[Trial], rounds: int) -> None:
+    trials = [trial for trial in wanted if trial.possible(setting)]
     for number in range(1, rounds + 1):
         output.say(f"bench: round {number} of {rounds}")
         for trial in trials:
@@ -145,4 +148,9 @@ def measure(setting: Setting, names: list[str], rounds: int) -> Results:
             output.say(f"  {time.monotonic() - start:4.1f} s  {trial}: {shown}")
         # So that no contender always runs first.
         trials.reverse()
+
+
+def measure(setting: Setting, names: list[str], rounds: int) -> Results:
+    results = Results(names)
+    run_rounds(results, setting, rows.trials(names), rounds)
     return results

@@ -4,21 +4,23 @@
 import abc
 import contextlib
 import dataclasses
+import enum
 import re
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tbvlab import Lab, LabError, wait_until
-from tbvlab.ledger import CABLE, PARTNER
+from tbvlab.ledger import PARTNER
 
-from . import guests, output, tools
-from .contenders import Contenders
+from . import guests, model, output, tools
+from .contenders import RELEASED, Contenders
 from .hosts import BOTH, CLIENT, DEVICE, SERVER, VERBS_PORT, Hosts
+from .modules import PARAMETERS, Modules
 from .tools import MEBIBYTE, Reading
 
 INTERRUPTS, READS, FRAMES, POLLS = "interrupts/MiB", "reads/MiB", "frames/s", "polls/s"
-RAILS = "/sys/module/thunderbolt_ibverbs/parameters/rails"
+RAILS = f"{PARAMETERS}/rails"
 RAIL_RATE = "150M"
 CROWD_PATIENCE = 180
 # The fewest messages that perftest sends, and the most.
@@ -27,11 +29,18 @@ MIN_COUNT, MAX_COUNT = 5, 100_000_000
 FULL_COUNT_SIZE = 16 << 10
 
 
+class Boot(enum.Enum):
+    PAIR = "two hosts"
+    TWO_CPUS = "two hosts with two CPUs each"
+    TRIANGLE = "three hosts"
+
+
 class Setting(NamedTuple):
     hosts: Hosts
     contenders: Contenders
     seconds: int  # of a bandwidth run
     exchanges: int  # in a latency run
+    modules: Modules | None = None  # only in the lab
 
     @property
     def lab(self) -> Lab:
@@ -42,6 +51,7 @@ class Setting(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Trial(abc.ABC):
     contender: str
+    boot: ClassVar[Boot] = Boot.PAIR
 
     @property
     @abc.abstractmethod
@@ -53,13 +63,18 @@ class Trial(abc.ABC):
     def possible(self, setting: Setting) -> bool:
         return self.contender in setting.contenders.devices
 
+    def prepare(self, setting: Setting) -> None:
+        if setting.modules:
+            setting.modules.select(release=self.contender == RELEASED)
+
     def __str__(self) -> str:
         return f"{self.contender}: {self.title}"
 
 
 class LabTrial(Trial):
     def possible(self, setting: Setting) -> bool:
-        return bool(setting.hosts.lab)
+        found = {*setting.contenders.devices, *setting.contenders.addresses}
+        return bool(setting.hosts.lab) and self.contender in found
 
 
 @dataclasses.dataclass(frozen=True)
@@ -216,46 +231,34 @@ class HeldRails(LabTrial):
             return Bandwidth(self.contender, "write", 64 << 10).run(setting)
 
 
-def _model_counts(lab: Lab) -> dict[str, list[int]]:
-    """Each count for both ends."""
-    stats = lab.cable(CABLE, "--stats")
-    ends, directions = stats["controllers"].values(), stats["directions"].values()
-    return {
-        INTERRUPTS: [
-            end["interrupts"]["rx_raised"] + end["interrupts"]["tx_raised"] for end in ends
-        ],
-        READS: [end["register_reads"] for end in ends],
-        FRAMES: [direction["sent"] for direction in directions],
-        "bytes": [direction["sent_bytes"] for direction in directions],
-    }
-
-
-def _larger_rise(before: dict[str, list[int]], after: dict[str, list[int]]) -> dict[str, int]:
-    return {name: max(map(int.__sub__, after[name], before[name])) for name in before}
-
-
 class BulkCosts(LabTrial):
     title = "the model's counts during ib_write_bw, 1 MiB"
 
     def run(self, setting: Setting) -> Reading:
-        before = _model_counts(setting.lab)
-        Bandwidth(self.contender, "write", MEBIBYTE).run(setting)
-        rise = _larger_rise(before, _model_counts(setting.lab))
-        return {unit: rise[unit] / (rise["bytes"] / MEBIBYTE) for unit in (INTERRUPTS, READS)}
+        with model.counting(setting.lab) as counts:
+            Bandwidth(self.contender, "write", MEBIBYTE).run(setting)
+        mebibytes = model.larger(counts, "bytes") / MEBIBYTE
+        return {
+            INTERRUPTS: model.larger(counts, "interrupts") / mebibytes,
+            READS: model.larger(counts, "reads") / mebibytes,
+        }
 
 
 class Idle(LabTrial):
     title = "an idle link"
 
     def run(self, setting: Setting) -> Reading:
-        def counts() -> dict[str, list[int]]:
+        def counts() -> model.Counts:
             # Every poll of the module's, by timer or by interrupt, runs in this softirq.
             lines = setting.hosts.on_both("grep", "NET_RX", "/proc/softirqs")
             polls = [sum(map(int, re.findall(r"\d+", line))) for line in lines]
-            return _model_counts(setting.lab) | {POLLS: polls}
+            return model.read(setting.lab) | {"polls": dict(zip(BOTH, polls, strict=True))}
 
         time.sleep(1)
         before, start = counts(), time.monotonic()
         time.sleep(2 * setting.seconds)
-        rise = _larger_rise(before, counts())
-        return {unit: rise[unit] / (time.monotonic() - start) for unit in (FRAMES, POLLS)}
+        rise, seconds = model.rise(before, counts()), time.monotonic() - start
+        return {
+            FRAMES: model.larger(rise, "frames") / seconds,
+            POLLS: model.larger(rise, "polls") / seconds,
+        }

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Keeps the right module, ours or the released one, in the lab's guests."""
+
+from tbvlab import Lab, swap
+
+from . import tools
+
+# On each cable, with the default parameters and the `intel` controller.
+RAILS = 4
+PARAMETERS = "/sys/module/thunderbolt_ibverbs/parameters"
+
+
+class Modules:
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        # None while no module is known to be up.
+        self._release: bool | None = False
+
+    def wait_for_rails(self) -> None:
+        def all_up(host: str) -> bool:
+            counters = self._lab.counters(host)
+            others = (other for other in self._lab.hosts if other != host)
+            return all(counters.rails_up(other) == RAILS for other in others)
+
+        what = f"{RAILS} rails on every cable"
+        self._lab.wait_until(lambda: all(map(all_up, self._lab.hosts)), what, tools.PATIENCE)
+
+    def unload(self) -> None:
+        self._release = None
+        swap.unload(self._lab)
+
+    def load(self, release: bool) -> None:
+        swap.load(self._lab, release)
+        self.wait_for_rails()
+        self._release = release
+
+    def select(self, release: bool) -> None:
+        if self._release != release:
+            self.unload()
+            self.load(release)
