@@ -145,16 +145,19 @@ static void poll_while_awake(struct tbv_peer_io *io)
 	local_bh_enable();
 }
 
+static bool wanted(const struct tbv_peer_io *io)
+{
+	return READ_ONCE(io->thread.state) == TBV_THREAD_WOKEN || kthread_should_stop();
+}
+
 static int run(void *data)
 {
 	struct tbv_peer_io *io = data;
-	struct tbv_poll_thread *thread = &io->thread;
 
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
 		set_user_nice(current, MAX_NICE);
 	for (;;) {
-		wait_event_idle(thread->wait, READ_ONCE(thread->state) == TBV_THREAD_WOKEN ||
-						      kthread_should_stop());
+		wait_event_idle(io->thread.wait, wanted(io));
 		if (kthread_should_stop())
 			return 0;
 		poll_while_awake(io);
