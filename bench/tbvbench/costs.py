@@ -14,7 +14,7 @@ from .trials import LabTrial, Setting
 
 WRITES, LOCKS, MAPPINGS = "writes/MiB", "locks/frame", "mappings/rail"
 # A transfer has this many for each second that a bandwidth run lasts.
-MEBIBYTES_A_SECOND = 64
+MEBIBYTES_A_SECOND = 32
 # Each of these takes a ring's lock once.
 STOCK_LOCKERS = ("__tb_ring_enqueue", "tb_ring_poll", "tb_ring_poll_complete", "ring_msix")
 OUR_LOCKERS = ("tbv_descriptors_write", "tbv_descriptors_reap", "tbv_descriptors_check")
@@ -29,9 +29,9 @@ def seen(count: int, what: str) -> int:
     return count
 
 
-def transfer(setting: Setting, contender: str) -> model.Counts:
+def transfer(setting: Setting, contender: str, scale: int = 1) -> model.Counts:
     """Write messages of 1 MiB, and return the model's counts."""
-    count = MEBIBYTES_A_SECOND * setting.seconds
+    count = scale * MEBIBYTES_A_SECOND * setting.seconds
     words = [*tools.bandwidth_command("write", MEBIBYTE), "-n", count]
     commands = setting.contenders.devices[contender].commands(*words)
     with model.counting(setting.lab) as counts:

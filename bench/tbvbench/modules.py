@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Keeps the right module, ours or the released one, in the lab's guests."""
 
+import time
+
 from tbvlab import Lab, swap
 
 from . import tools
@@ -8,6 +10,8 @@ from . import tools
 # On each cable, with the default parameters and the `intel` controller.
 RAILS = 4
 PARAMETERS = "/sys/module/thunderbolt_ibverbs/parameters"
+# A new netdev announces itself for about this long.
+SETTLE_SECONDS = 10
 
 
 class Modules:
@@ -15,6 +19,7 @@ class Modules:
         self._lab = lab
         # None while no module is known to be up.
         self._release: bool | None = False
+        self._loaded_at = time.monotonic()
 
     def wait_for_rails(self) -> None:
         def all_up(host: str) -> bool:
@@ -32,7 +37,10 @@ class Modules:
     def load(self, release: bool) -> None:
         swap.load(self._lab, release)
         self.wait_for_rails()
-        self._release = release
+        self._release, self._loaded_at = release, time.monotonic()
+
+    def settle(self) -> None:
+        time.sleep(max(self._loaded_at + SETTLE_SECONDS - time.monotonic(), 0))
 
     def select(self, release: bool) -> None:
         if self._release != release:

@@ -180,6 +180,11 @@ ROWS: dict[str, list[Check]] = {
         Check("Interrupts in bulk", INTERRUPTS, BulkCosts(OURS), "≤", 2),
         Check("Register reads in bulk", READS, BulkCosts(OURS), "≤", 2),
     ],
+    # Two polls for each frame allowed. The slowest polling would show a thousand.
+    "idle": [
+        Check("Idle: frames each way", FRAMES, Idle(OURS), "≤", 4),
+        Check("Idle: NAPI polls", POLLS, Idle(OURS), "≤", 16),
+    ],
     "writes": _on_both_cables("Register writes in bulk", costs.WRITES, costs.RegisterWrites, 32),
     "locks": _on_both_cables("Ring locks in bulk", costs.LOCKS, costs.RingLocks, 1.2),
     "mappings": [_count("DMA mappings", costs.MAPPINGS, costs.Mappings(OURS), 16)],
@@ -192,11 +197,6 @@ ROWS: dict[str, list[Check]] = {
             "Interrupts, 20 KB each way", wakeups.INTERRUPTS, wakeups.ExchangeInterrupts, 0.05
         ),
         _with_thread("Waits in `ibv_post_send`", wakeups.WAITS, wakeups.SendWaits, 0),
-    ],
-    # Two polls for each frame allowed. The slowest polling would show a thousand.
-    "idle": [
-        Check("Idle: frames each way", FRAMES, Idle(OURS), "≤", 4),
-        Check("Idle: NAPI polls", POLLS, Idle(OURS), "≤", 16),
     ],
 }
 NAMES = [*ROWS, SWEEP]

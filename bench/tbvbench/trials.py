@@ -254,6 +254,8 @@ class Idle(LabTrial):
             polls = [sum(map(int, re.findall(r"\d+", line))) for line in lines]
             return model.read(setting.lab) | {"polls": dict(zip(BOTH, polls, strict=True))}
 
+        assert setting.modules
+        setting.modules.settle()
         time.sleep(1)
         before, start = counts(), time.monotonic()
         time.sleep(2 * setting.seconds)

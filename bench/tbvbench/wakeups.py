@@ -54,7 +54,8 @@ class WakeUps(TwoCpuTrial):
     def _count(self, setting: Setting, hosts: Sequence[str]) -> float:
         wakers = [WAKE_CPU, WAKE_THREAD] if self.thread else [WAKE_CPU]
         with kprobes.counting(setting.lab, hosts, wakers) as calls:
-            counts = costs.transfer(setting, self.contender)
+            # A longer one, because its set-up wakes CPUs too.
+            counts = costs.transfer(setting, self.contender, scale=2)
         for host in hosts if self.thread else []:
             costs.seen(calls[host][WAKE_THREAD], f"wake-up of the thread on {host}")
         return max(sum(calls[host].values()) for host in hosts) / costs.mebibytes(counts)

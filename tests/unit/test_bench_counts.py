@@ -24,7 +24,7 @@ TRANSFER = {
 
 @pytest.fixture
 def setting(monkeypatch):
-    monkeypatch.setattr(costs, "transfer", lambda *_: TRANSFER)
+    monkeypatch.setattr(costs, "transfer", Mock(return_value=TRANSFER))
     monkeypatch.setattr(exchanges, "run", Mock())
     hosts = Mock(on_both=lambda *_: ["2\n", "2\n"])
     return Setting(hosts, Contenders({}, {}), 1, 50, Mock())
