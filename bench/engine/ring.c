@@ -2,6 +2,7 @@
 #include <asm/barrier.h>
 #include <linux/build_bug.h>
 #include <linux/minmax.h>
+#include <linux/prefetch.h>
 
 #include "ring.h"
 
@@ -60,6 +61,8 @@ unsigned int ring_receive(struct ring *ring, struct tbv_frame *frames[CHUNK])
 		frame->length = slot->length;
 		slot->data = spare;
 		frames[count++] = frame;
+		/* As tbv_rings_reap() does. */
+		prefetch(frame->data);
 	}
 	if (count) {
 		/* Pairs with the load in ring_reap(). */

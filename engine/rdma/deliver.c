@@ -138,6 +138,7 @@ bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 	batch->copy_count = 0;
 	INIT_LIST_HEAD(&batch->datagrams);
 	tbv_budget_top_up(peer, TBV_BUDGET);
+	tbv_stream_prefetch(&peer->stream);
 	/* Counting frames bounds the time under the lock, even if every copy is made under it. */
 	for (unsigned int i = 0; i < TBV_BATCH_FRAMES; i++) {
 		ctx.frame = tbv_stream_peek(&peer->stream);

@@ -12,6 +12,7 @@
 
 #include <linux/bug.h>
 #include <linux/list.h>
+#include <linux/prefetch.h>
 #include <linux/spinlock.h>
 
 #include "engine/counters.h"
@@ -239,6 +240,24 @@ bool tbv_stream_ring_bound(const struct tbv_stream *stream);
 static inline struct tbv_frame *tbv_stream_peek(const struct tbv_stream *stream)
 {
 	return stream->receiver.window[stream->receiver.next % TBV_MAX_WINDOW];
+}
+
+/*
+ * Another CPU may have reaped the next batch, and this lets its cache misses overlap. gcc would
+ * drop a call of a function that only prefetches.
+ */
+static __always_inline void tbv_stream_prefetch(const struct tbv_stream *stream)
+{
+	const struct tbv_receiver *receiver = &stream->receiver;
+
+	for (u32 i = 1; i < receiver->held_count && i < TBV_BATCH_FRAMES; i++) {
+		struct tbv_frame *frame = receiver->window[(receiver->next + i) % TBV_MAX_WINDOW];
+
+		if (!frame)
+			break;
+		prefetchw(frame);
+		prefetch(frame->data);
+	}
 }
 
 /* That frame has been delivered, and may now be acknowledged. */
