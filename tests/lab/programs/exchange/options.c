@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "options.h"
 
-#include <getopt.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "support/check.h"
+#include "support/flags.h"
 #include "support/rdma.h"
 
 #define UNSET (-1)
@@ -24,12 +20,7 @@ struct options options = {
 	.timeout = 30,
 };
 
-static const struct flag {
-	const char *name;
-	const char *argument;
-	long *value;
-	const char *help;
-} flags[] = {
+static const struct flag flags[] = {
 	{ "rank", "N", &options.rank, "this host's place among the hosts, from 0" },
 	{ "device", "NAME", NULL, "the RDMA device (tbv0)" },
 	{ "gid-index", "N", &options.gid_index, "its GID (1)" },
@@ -46,26 +37,19 @@ static const struct flag {
 	{ "timeout", "S", &options.timeout, "give up if set-up or a round takes this long (30)" },
 };
 
-static _Noreturn void refuse_options(void)
+static void take_device(char *name)
 {
-	fputs("usage: tbv-exchange --rank N [OPTION]... HOST HOST [HOST]\n"
-	      "Start the ranks in any order, with the same hosts, sizes and counts.\n",
-	      stderr);
-	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
-		fprintf(stderr, "  --%-9s %-4s  %s\n", flag->name, flag->argument ?: "",
-			flag->help);
-	exit(1);
+	options.device = name;
 }
 
-static long parse_number(const char *text)
-{
-	char *end;
-	long value = strtol(text, &end, 10);
-
-	if (end == text || *end || value < 0 || value > INT_MAX)
-		fail("%s is not a number", text);
-	return value;
-}
+static const struct usage usage = {
+	.before = "usage: tbv-exchange --rank N [OPTION]... HOST HOST [HOST]\n"
+		  "Start the ranks in any order, with the same hosts, sizes and counts.\n",
+	.after = "",
+	.flags = flags,
+	.flag_count = COUNT_OF(flags),
+	.take_text = take_device,
+};
 
 static void settle(void)
 {
@@ -81,22 +65,11 @@ static void settle(void)
 
 void options_parse(int argc, char **argv)
 {
-	struct option known[COUNT_OF(flags) + 1] = {};
-	int found, index;
+	int first = parse_flags(&usage, argc, argv);
 
-	for (size_t i = 0; i < COUNT_OF(flags); i++)
-		known[i] = (struct option){ flags[i].name, !!flags[i].argument, NULL, 0 };
-	while ((found = getopt_long(argc, argv, "", known, &index)) != -1) {
-		if (found)
-			refuse_options();
-		if (flags[index].value)
-			*flags[index].value = flags[index].argument ? parse_number(optarg) : 1;
-		else
-			options.device = optarg;
-	}
-	options.hosts = argv + optind;
-	options.ranks = argc - optind;
+	options.hosts = argv + first;
+	options.ranks = argc - first;
 	if (options.ranks < 2 || options.ranks > MAX_RANKS)
-		refuse_options();
+		refuse_flags(&usage);
 	settle();
 }

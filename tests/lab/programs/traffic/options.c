@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "options.h"
 
-#include <getopt.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "support/check.h"
+#include "support/flags.h"
 #include "support/rdma.h"
 
 struct options options = {
@@ -18,12 +16,7 @@ struct options options = {
 	.timeout = 30,
 };
 
-static const struct flag {
-	const char *name;
-	const char *argument;
-	long *value;
-	const char *help;
-} flags[] = {
+static const struct flag flags[] = {
 	{ "sizes", "N,N", NULL, "message sizes, taken in turn; K, M and G work (4096)" },
 	{ "count", "N", &options.count, "messages to send (one of each size)" },
 	{ "seconds", "N", &options.seconds, "send for this long; SIGTERM ends a client early" },
@@ -43,30 +36,6 @@ static const struct flag {
 	{ "port", "N", &options.port, "the TCP port for set-up (18515)" },
 	{ "timeout", "S", &options.timeout, "give up after this long with no progress (30)" },
 };
-
-static _Noreturn void refuse_options(void)
-{
-	fputs("usage: tbv-traffic [OPTION]... [SERVER]\nGive both ends the same options.\n",
-	      stderr);
-	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
-		fprintf(stderr, "  --%-11s %-3s  %s\n", flag->name, flag->argument ?: "",
-			flag->help);
-	fputs("Exit status: 0 ok, 1 set-up failed, 2 error completion, 3 corrupt, 4 stalled\n",
-	      stderr);
-	exit(1);
-}
-
-static long parse_number(const char *text)
-{
-	static const char units[] = "KMG";
-	char *end;
-	long value = strtol(text, &end, 10);
-	const char *unit = *end ? strchr(units, *end) : NULL;
-
-	if (end == text || value < 0 || value > INT_MAX || end[unit ? 1 : 0])
-		fail("%s is not a number", text);
-	return unit ? value << 10 * (unit - units + 1) : value;
-}
 
 static void parse_sizes(char *text)
 {
@@ -88,23 +57,20 @@ static void settle(void)
 	options.depth = options.stream ? options.depth ?: 4 : 1;
 }
 
+static const struct usage usage = {
+	.before = "usage: tbv-traffic [OPTION]... [SERVER]\nGive both ends the same options.\n",
+	.after = "Exit status: 0 ok, 1 set-up failed, 2 error completion, 3 corrupt, 4 stalled\n",
+	.flags = flags,
+	.flag_count = COUNT_OF(flags),
+	.take_text = parse_sizes,
+};
+
 void options_parse(int argc, char **argv)
 {
-	struct option known[COUNT_OF(flags) + 1] = {};
-	int found, index;
+	int first = parse_flags(&usage, argc, argv);
 
-	for (size_t i = 0; i < COUNT_OF(flags); i++)
-		known[i] = (struct option){ flags[i].name, !!flags[i].argument, NULL, 0 };
-	while ((found = getopt_long(argc, argv, "", known, &index)) != -1) {
-		if (found)
-			refuse_options();
-		if (flags[index].value)
-			*flags[index].value = flags[index].argument ? parse_number(optarg) : 1;
-		else
-			parse_sizes(optarg);
-	}
-	if (argc - optind > 1)
-		refuse_options();
-	options.server = argv[optind];
+	if (argc - first > 1)
+		refuse_flags(&usage);
+	options.server = argv[first];
 	settle();
 }
