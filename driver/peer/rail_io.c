@@ -116,22 +116,31 @@ bool tbv_rail_io_unmask(struct tbv_rail_io *rail, enum tbv_direction direction)
 	return direction == TBV_RX ? receive(rail, pair, 0) : reap_sent(rail, pair);
 }
 
+static bool holds_a_chunk(const struct list_head *pool)
+{
+	const struct list_head *node;
+	unsigned int count = 0;
+
+	list_for_each(node, pool) {
+		if (++count == CHUNK)
+			return true;
+	}
+	return false;
+}
+
 static bool take_chunk(struct tbv_rail_io *rail, struct tbv_buffer **buffers)
 {
-	unsigned int count = 0;
-	struct list_head *node;
+	bool taken;
 
-	guard(spinlock_irq)(&rail->poller.io->lock);
-	list_for_each(node, &rail->engine->rx_pool) {
-		if (++count == CHUNK)
-			break;
+	spin_lock_irq(&rail->poller.io->lock);
+	taken = holds_a_chunk(&rail->engine->rx_pool);
+	if (taken) {
+		for (unsigned int i = 0; i < CHUNK; i++)
+			buffers[i] = buffer_of(tbv_rail_take_buffer(rail->engine));
+		WRITE_ONCE(rail->rx_posted, rail->rx_posted + CHUNK);
 	}
-	if (count < CHUNK)
-		return false;
-	for (unsigned int i = 0; i < CHUNK; i++)
-		buffers[i] = buffer_of(tbv_rail_take_buffer(rail->engine));
-	WRITE_ONCE(rail->rx_posted, rail->rx_posted + CHUNK);
-	return true;
+	spin_unlock_irq(&rail->poller.io->lock);
+	return taken;
 }
 
 void tbv_rail_io_refill(struct tbv_rail_io *rail)

@@ -72,12 +72,11 @@ static bool describes(const struct tb_ring *ring, int index, const struct ring_f
 	return cleared && control == control_to_post(ring, frame);
 }
 
-int tbv_descriptors_check(struct tb_ring *ring)
+static int compare(const struct tb_ring *ring)
 {
 	struct ring_frame *frame;
 	int index;
 
-	guard(spinlock_irqsave)(&ring->lock);
 	if (!list_empty(&ring->queue) || ring->tail < 0 || ring->tail >= ring->size)
 		return -EOPNOTSUPP;
 	index = ring->tail;
@@ -92,6 +91,17 @@ int tbv_descriptors_check(struct tb_ring *ring)
 	return list_empty(&ring->in_flight) || ring->head == 1 ? -EAGAIN : 0;
 }
 
+int tbv_descriptors_check(struct tb_ring *ring)
+{
+	unsigned long flags;
+	int err;
+
+	spin_lock_irqsave(&ring->lock, flags);
+	err = compare(ring);
+	spin_unlock_irqrestore(&ring->lock, flags);
+	return err;
+}
+
 /* A full ring leaves one descriptor unused. */
 static size_t room(const struct tb_ring *ring)
 {
@@ -101,10 +111,11 @@ static size_t room(const struct tb_ring *ring)
 void tbv_descriptors_write(struct tb_ring *ring, struct list_head *frames)
 {
 	size_t count = list_count_nodes(frames);
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&ring->lock);
+	spin_lock_irqsave(&ring->lock, flags);
 	if (!ring->running || !list_empty(&ring->queue) || count > room(ring))
-		return;
+		count = 0;
 	for (; count > 1; count--) {
 		struct ring_frame *frame = list_first_entry(frames, struct ring_frame, list);
 		struct descriptor *descriptor = descriptor_at(ring, ring->head);
@@ -117,6 +128,7 @@ void tbv_descriptors_write(struct tb_ring *ring, struct list_head *frames)
 		list_move_tail(&frame->list, &ring->in_flight);
 		WRITE_ONCE(ring->head, next_index(ring, ring->head));
 	}
+	spin_unlock_irqrestore(&ring->lock, flags);
 }
 
 bool tbv_descriptors_done(const struct tb_ring *ring)
@@ -128,7 +140,9 @@ bool tbv_descriptors_done(const struct tb_ring *ring)
 
 void tbv_descriptors_reap(struct tb_ring *ring, struct list_head *frames, unsigned int most)
 {
-	guard(spinlock_irqsave)(&ring->lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&ring->lock, flags);
 	for (; most && ring->running && ring->tail != ring->head; most--) {
 		u32 control = read_control(ring, ring->tail);
 		struct ring_frame *frame;
@@ -145,4 +159,5 @@ void tbv_descriptors_reap(struct tb_ring *ring, struct list_head *frames, unsign
 		list_move_tail(&frame->list, frames);
 		WRITE_ONCE(ring->tail, next_index(ring, ring->tail));
 	}
+	spin_unlock_irqrestore(&ring->lock, flags);
 }

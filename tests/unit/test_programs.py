@@ -11,7 +11,7 @@ from tbvlab import paths
 
 STAND_INS = paths.CHECKOUT / "tests/kernel"
 QP = [paths.CHECKOUT / name for name in ("engine/rdma/qp.c", "tests/fuzz/check.c")]
-EMPTY_HEADERS = "bitfield dma-mapping hrtimer mutex pci prefetch sizes slab thunderbolt"
+EMPTY_HEADERS = "bitfield dma-mapping hrtimer mutex pci sizes slab thunderbolt"
 
 
 def build_and_run(scratch, name, headers, *arguments):
