@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The polling thread does a peer's work, but only on a CPU that nothing else wants."""
 
+import re
 import time
 from typing import NamedTuple
 
@@ -31,9 +32,11 @@ class Usage(NamedTuple):
     turns: int
 
 
-def usage(lab, host="a", task=THREAD):
-    nanoseconds, _, turns = lab.sh(host, f"cat /proc/{task}/schedstat").stdout.split()
-    return Usage(int(nanoseconds) / 1e9, int(turns))
+def usage(lab, host="a"):
+    stat, _, status = lab.sh(host, f"cd /proc/{THREAD}; cat stat status").stdout.partition("\n")
+    user_ticks, system_ticks = map(int, stat.split()[13:15])
+    switches = map(int, re.findall(r"ctxt_switches:\s+(\d+)", status))
+    return Usage((user_ticks + system_ticks) / 100, sum(switches))
 
 
 def turns_for_traffic(lab):
