@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
 VERSION := $(file <../VERSION)
 
-LIBRARIES := libibverbs libmnl json-c
+LIBRARIES := libibverbs librdmacm libmnl json-c
 CFLAGS ?= -O2 -g
 # An install clears this, so that a newer compiler's warning does not stop it.
 WERROR := -Werror

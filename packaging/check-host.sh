@@ -16,7 +16,7 @@ printf '6.12\n%s\n' "$kernel" | sort -CV || lacks "Linux 6.12 or later, not $ker
 for program in cc dkms dos2unix ip openssl pkg-config; do
 	command -v $program >/dev/null || lacks "the program $program"
 done
-for library in libibverbs libmnl json-c; do
+for library in libibverbs librdmacm libmnl json-c; do
 	pkg-config --exists $library 2>/dev/null || lacks "the development files of $library"
 done
 [ $status = 0 ] || echo "docs/install.md names each distribution's packages." >&2

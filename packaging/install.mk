@@ -57,7 +57,7 @@ dist:
 		--transform='s|^|$(PACKAGE)-$(VERSION)/|' $(RELEASE_SOURCES)
 
 deb: dist
-	@lab/lab need build-essential debhelper dh-dkms pkgconf libibverbs-dev libmnl-dev libjson-c-dev
+	@lab/lab need build-essential debhelper dh-dkms pkgconf libibverbs-dev librdmacm-dev libmnl-dev libjson-c-dev
 	rm -rf build/deb
 	mkdir -p build/deb/source
 	tar -xof $(TARBALL) --strip-components=1 -C build/deb/source

@@ -9,7 +9,7 @@ Summary: RDMA over a Thunderbolt or USB4 cable
 License: GPL-2.0-only
 Source: %{name}-%{version}.tar.gz
 BuildRequires: gcc make
-BuildRequires: pkgconfig(libibverbs) pkgconfig(libmnl) pkgconfig(json-c)
+BuildRequires: pkgconfig(libibverbs) pkgconfig(librdmacm) pkgconfig(libmnl) pkgconfig(json-c)
 
 %description
 The module thunderbolt_ibverbs joins hosts by Thunderbolt or USB4 cables, and
