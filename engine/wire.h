@@ -232,22 +232,34 @@ struct tbv_wire_ud {
 	u8 traffic_class;
 	u8 hop_limit;
 	u8 flags;
-	u8 reserved;
+	u8 source_place; /* of source_gid in the sender's addresses, from 1. 0: not said. */
 } __packed;
 
-/* Marks a list of GIDs. It overlays an echo's tag and number, which never gets this high. */
-#define TBV_GIDS_MARK 0xffffffff53444947ULL
-#define TBV_GIDS_ASK BIT(0) /* for the receiver's own list */
+/* Marks a list of addresses. It overlays an echo's tag and number, which never gets this high. */
+#define TBV_ADDRESSES_MARK 0xffffffff52444441ULL
+#define TBV_ADDRESSES_ASK BIT(0) /* for the receiver's own list */
+#define TBV_ADDRESSES_BRIDGED BIT(1) /* the netdev is a bridge's port, so its own do not work */
+#define TBV_MAX_ADDRESSES 64
+#define TBV_NO_VLAN 0xffff /* as in the RDMA core */
 
-/*
- * Starts a TBV_DATAGRAM_ECHO_REPLY that lists the sender's GIDs. Its table follows, up to its last
- * GID. An empty place is all zeros.
- */
-struct tbv_wire_gids {
+/* Starts a TBV_DATAGRAM_ECHO_REPLY. The sender's addresses follow, each at its GID's index. */
+struct tbv_wire_address_list {
 	__le64 mark;
 	__le64 incarnation; /* the receiver's */
 	__le32 version; /* rises with each change */
 	__le32 flags;
+} __packed;
+
+#define TBV_ADDRESS_ON_NETDEV BIT(0) /* and not on a device above it */
+
+/* An empty place is all zeros. */
+struct tbv_wire_address {
+	u8 ip[16]; /* IPv4 is mapped */
+	u8 mac[6]; /* of the device that has it */
+	__le16 vlan;
+	u8 prefix_length;
+	u8 flags;
+	u8 reserved[6];
 } __packed;
 
 static_assert(BIT(TBV_FIELD_BITS) == TBV_MAX_RAILS);
@@ -257,6 +269,7 @@ static_assert(sizeof(struct tbv_wire_sack) == 176);
 static_assert(sizeof(struct tbv_wire_record) == 16);
 static_assert(sizeof(struct tbv_wire_message) == 24);
 static_assert(sizeof(struct tbv_wire_ud) == 56);
+static_assert(sizeof(struct tbv_wire_address) == 32);
 
 /* Compares two numbers that wrap. */
 static inline bool tbv_before(u32 a, u32 b)

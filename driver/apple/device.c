@@ -141,23 +141,6 @@ static int apple_query_device(struct ib_device *device, struct ib_device_attr *a
 	return tbv_query_common(device, attr, udata);
 }
 
-static const struct ib_device_ops apple_ops = {
-	.query_device = apple_query_device,
-};
-
-const struct tbv_adapter_type tbv_apple_adapter_type = {
-	.name = "tbvmac%d",
-	.description = "RDMA over Thunderbolt, to a Mac",
-	.ops = &apple_ops,
-	.port_flags = RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP | RDMA_CORE_CAP_ETH_AH,
-	.max_message = TBV_APPLE_MAX_MESSAGE,
-	.max_sges = 1,
-	.netdev = apple_netdev,
-	.speed_mbps = apple_speed_mbps,
-	.transport = apple_transport,
-	.fail_users = apple_fail_users,
-};
-
 static void add_rail(struct tbv_apple_status *status, struct tbv_apple_rail_io *rail)
 {
 	const struct tbv_apple_rail *engine = &rail->engine;
@@ -172,6 +155,42 @@ static void add_rail(struct tbv_apple_status *status, struct tbv_apple_rail_io *
 		sums[i] += counts[i];
 	spin_unlock_irq(&rail->lock);
 }
+
+static void apple_port_counters(struct tbv_adapter *adapter, struct tbv_port_counters *counters)
+{
+	struct tbv_apple_status status = {};
+	const struct tbv_apple_counters *sums = &status.counters;
+	struct tbv_apple_rail_io *rail;
+
+	tbv_for_each_apple_rail(rail, tbv_apple_host_of(adapter))
+		add_rail(&status, rail);
+	*counters = (struct tbv_port_counters){
+		.tx_bytes = sums->verbs_tx_bytes,
+		.rx_bytes = sums->verbs_rx_bytes,
+		.tx_frames = sums->tx_frames,
+		.rx_frames = sums->rx_frames,
+		.tx_discards = sums->tx_cancelled,
+		.rx_errors = sums->rx_crc_errors + sums->rx_overruns + sums->rx_malformed,
+	};
+}
+
+static const struct ib_device_ops apple_ops = {
+	.query_device = apple_query_device,
+};
+
+const struct tbv_adapter_type tbv_apple_adapter_type = {
+	.name = "tbvmac%d",
+	.description = "RDMA over Thunderbolt, to a Mac",
+	.ops = &apple_ops,
+	.port_flags = RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP | RDMA_CORE_CAP_ETH_AH,
+	.max_message = TBV_APPLE_MAX_MESSAGE,
+	.max_sges = 1,
+	.netdev = apple_netdev,
+	.speed_mbps = apple_speed_mbps,
+	.port_counters = apple_port_counters,
+	.transport = apple_transport,
+	.fail_users = apple_fail_users,
+};
 
 static void describe_netdev(struct tbv_apple_status *status, struct tbv_adapter *adapter)
 {

@@ -10,19 +10,18 @@
 
 #include "driver/peer/peer.h"
 
-/* This layer's calls to the one above. All but the last run in a NAPI poll, with no lock held. */
+/* This layer's calls to the one above. */
 struct tbv_net_ops {
-	/* Runs before each list of datagrams from the peer. */
-	void (*heard_from)(struct tbv_peer *peer);
-	/* Consumes a TBV_DATAGRAM_UD. */
+	/* Consumes a TBV_DATAGRAM_UD. In a NAPI poll, with no lock held. */
 	void (*receive_ud)(struct tbv_peer *peer, struct sk_buff *skb);
-	/* Consumes a TBV_DATAGRAM_ECHO_REPLY, if it is a list of GIDs. */
-	bool (*receive_gids)(struct tbv_peer *peer, struct sk_buff *skb);
 	/* The carrier or the speed has changed. May sleep. */
 	void (*port_changed)(void);
 };
 
 extern const struct tbv_peer_ops tbv_net_peer_ops;
+
+/* ethtool.c */
+extern const struct ethtool_ops tbv_ethtool_ops;
 
 /* netdev.c */
 int tbv_net_init(const struct tbv_net_ops *ops);
@@ -30,11 +29,13 @@ void tbv_net_exit(void);
 struct net_device *tbv_net_device(void);
 
 /*
- * Consumes the skb, whose bytes are the datagram. A multicast address reaches
- * every other host that is up. False if it reached no queue. Any context, no
- * peer's lock held.
+ * forward.c. Consumes a TBV_DATAGRAM_IP, whose Ethernet header is in its head at that offset. False
+ * if it reached no queue. Any context, no peer's lock held.
  */
-bool tbv_net_send(const u8 *mac, enum tbv_datagram_kind kind, struct sk_buff *skb);
+bool tbv_forward(struct sk_buff *skb, unsigned int offset);
+
+/* Notes the source of a frame from the peer. Its Ethernet header is at skb->data. */
+void tbv_forward_learn(struct tbv_peer *peer, const struct sk_buff *skb);
 
 /* While the datagram is queued, its peer's lock covers this. */
 struct tbv_skb_cb {
@@ -78,6 +79,9 @@ bool tbv_skb_queue(struct tbv_peer *peer, struct sk_buff *skb);
 
 /* Consumes the skb. False if the peer's queue refused it. */
 bool tbv_skb_send(struct tbv_peer *peer, enum tbv_datagram_kind kind, struct sk_buff *skb);
+
+/* For a datagram that reached no queue. No peer's lock held. */
+void tbv_skb_count_unsent(struct tbv_peer *peer, enum tbv_datagram_kind kind);
 
 /* echo.c measures and checks a peer from one end, with echoes that its module answers. */
 struct tbv_echo_request {

@@ -5,10 +5,11 @@
  * controller's CRC covers them.
  */
 #include <linux/etherdevice.h>
-#include <linux/ethtool.h>
 #include <linux/if_vlan.h>
 #include <linux/virtio_net.h>
 
+#include "addresses.h"
+#include "fdb.h"
 #include "net.h"
 
 /* The connection manager derives the path MTU from this, and 4096 needs about 4200. */
@@ -40,7 +41,6 @@ static int push_offload_header(struct sk_buff *skb)
 static netdev_tx_t tbv_start_xmit(struct sk_buff *skb, struct net_device *dev)
 {
 	unsigned int length = skb->len;
-	u8 destination[ETH_ALEN];
 
 	if (push_offload_header(skb)) {
 		dev_kfree_skb_any(skb);
@@ -48,9 +48,8 @@ static netdev_tx_t tbv_start_xmit(struct sk_buff *skb, struct net_device *dev)
 		return NETDEV_TX_OK;
 	}
 
-	memcpy(destination, skb->data + sizeof(struct virtio_net_hdr), ETH_ALEN);
 	skb_tx_timestamp(skb);
-	if (tbv_net_send(destination, TBV_DATAGRAM_IP, skb))
+	if (tbv_forward(skb, sizeof(struct virtio_net_hdr)))
 		dev_sw_netstats_tx_add(dev, 1, length);
 	else
 		dev_core_stats_tx_dropped_inc(dev);
@@ -81,7 +80,7 @@ static int pull_offload_header(struct sk_buff *skb)
 	return virtio_net_hdr_to_skb(skb, &header, true);
 }
 
-static void receive_ip(struct napi_struct *napi, struct sk_buff *skb)
+static void receive_ip(struct tbv_peer *peer, struct napi_struct *napi, struct sk_buff *skb)
 {
 	if (!netif_running(netdev)) {
 		dev_core_stats_rx_dropped_inc(netdev);
@@ -97,6 +96,7 @@ static void receive_ip(struct napi_struct *napi, struct sk_buff *skb)
 		return;
 	}
 
+	tbv_forward_learn(peer, skb);
 	dev_sw_netstats_rx_add(netdev, skb->len);
 	skb->protocol = eth_type_trans(skb, netdev);
 	napi_gro_receive(napi, skb);
@@ -107,7 +107,8 @@ static void receive_datagrams(struct tbv_peer *peer, struct napi_struct *napi,
 {
 	struct tbv_datagram *datagram, *next;
 
-	upper->heard_from(peer);
+	/* The first ARP request can come before peer_up(), and its answer must follow the list. */
+	tbv_addresses_announce(peer);
 	list_for_each_entry_safe(datagram, next, datagrams, node) {
 		struct sk_buff *skb = tbv_datagram_skb(datagram);
 		enum tbv_datagram_kind kind = datagram->kind;
@@ -115,19 +116,25 @@ static void receive_datagrams(struct tbv_peer *peer, struct napi_struct *napi,
 		memset(datagram, 0, sizeof(*datagram));
 		switch (kind) {
 		case TBV_DATAGRAM_IP:
-			receive_ip(napi, skb);
+			receive_ip(peer, napi, skb);
 			break;
 		case TBV_DATAGRAM_UD:
 			upper->receive_ud(peer, skb);
 			break;
 		case TBV_DATAGRAM_ECHO_REPLY:
-			if (!upper->receive_gids(peer, skb))
+			if (!tbv_addresses_receive(peer, skb))
 				tbv_echo_receive(peer, skb);
 			break;
 		default:
 			kfree_skb(skb);
 		}
 	}
+}
+
+static void peer_up(struct tbv_peer *peer)
+{
+	tbv_fdb_flush(peer);
+	tbv_addresses_announce(peer);
 }
 
 static void speed_changed(u32 mbps)
@@ -141,6 +148,7 @@ static void speed_changed(u32 mbps)
 
 const struct tbv_peer_ops tbv_net_peer_ops = {
 	.receive = receive_datagrams,
+	.peer_up = peer_up,
 	.speed_changed = speed_changed,
 };
 
@@ -173,27 +181,17 @@ static const struct net_device_ops tbv_netdev_ops = {
 	.ndo_validate_addr = eth_validate_addr,
 };
 
-static void tbv_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
+static int netdev_changed(struct notifier_block *notifier, unsigned long event, void *info)
 {
-	strscpy(info->driver, KBUILD_MODNAME);
+	const struct netdev_notifier_changeupper_info *change = info;
+
+	if (event == NETDEV_CHANGEUPPER && netdev_notifier_info_to_dev(info) == netdev &&
+	    change->master)
+		tbv_addresses_set_bridged(change->linking && netif_is_any_bridge_port(netdev));
+	return NOTIFY_DONE;
 }
 
-static int tbv_get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
-{
-	u32 speed = tbv_peers_speed_mbps();
-
-	settings->base.speed = speed ?: SPEED_UNKNOWN;
-	settings->base.duplex = speed ? DUPLEX_FULL : DUPLEX_UNKNOWN;
-	settings->base.port = PORT_OTHER;
-	return 0;
-}
-
-static const struct ethtool_ops tbv_ethtool_ops = {
-	.get_drvinfo = tbv_get_drvinfo,
-	.get_link = ethtool_op_get_link,
-	.get_link_ksettings = tbv_get_link_ksettings,
-	.get_ts_info = ethtool_op_get_ts_info,
-};
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_changed };
 
 /* udev's rule matches this, and network managers leave a type that they do not know alone. */
 static const struct device_type tbv_device_type = { .name = "tbv" };
@@ -232,12 +230,23 @@ int tbv_net_init(const struct tbv_net_ops *ops)
 	netif_carrier_off(netdev);
 	err = register_netdev(netdev);
 	if (err)
-		free_netdev(netdev);
+		goto free;
+	err = register_netdevice_notifier(&netdev_notifier);
+	if (err)
+		goto unregister;
+	return 0;
+
+unregister:
+	unregister_netdev(netdev);
+free:
+	free_netdev(netdev);
 	return err;
 }
 
 void tbv_net_exit(void)
 {
+	unregister_netdevice_notifier(&netdev_notifier);
+	tbv_addresses_exit();
 	unregister_netdev(netdev);
 	free_netdev(netdev);
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Datagrams as socket buffers: their memory, and their way to and from the peers. */
-#include <linux/etherdevice.h>
-
 #include "engine/rdma/env.h"
+#include "addresses.h"
 #include "net.h"
 
 /* Enough of a large packet for its headers, so that the stack need not pull them. */
@@ -54,6 +53,8 @@ struct tbv_datagram *tbv_env_datagram_alloc(struct tbv_peer *peer, enum tbv_data
 	struct sk_buff *skb;
 
 	skb = kind == TBV_DATAGRAM_UD ? tbv_skb_alloc_ud(length, gfp) : tbv_skb_alloc(length, gfp);
+	if (!skb && kind == TBV_DATAGRAM_ECHO_REPLY)
+		tbv_addresses_retry(peer);
 	return skb ? tbv_skb_datagram(skb) : NULL;
 }
 
@@ -106,48 +107,11 @@ bool tbv_peer_is_neighbour(const struct tbv_peer *peer)
 	return !peer->stream.loopback && READ_ONCE(peer->stream.state) == TBV_STREAM_UP;
 }
 
-static void count_unsent(struct tbv_peer *peer, enum tbv_datagram_kind kind)
+void tbv_skb_count_unsent(struct tbv_peer *peer, enum tbv_datagram_kind kind)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(tbv_peer_lock(peer), flags);
 	tbv_datagram_count_drop(peer, kind, false);
 	spin_unlock_irqrestore(tbv_peer_lock(peer), flags);
-}
-
-static bool send_to_all(enum tbv_datagram_kind kind, struct sk_buff *skb)
-{
-	struct tbv_peer *peer;
-	bool queued = false;
-
-	tbv_for_each_peer(peer) {
-		struct sk_buff *clone;
-
-		if (!tbv_peer_is_neighbour(peer))
-			continue;
-
-		/* A clone is charged to no socket, so a slow peer holds up no other. */
-		clone = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
-		if (!clone)
-			count_unsent(peer, kind);
-		else if (tbv_skb_send(peer, kind, clone))
-			queued = true;
-	}
-	dev_consume_skb_any(skb);
-	return queued;
-}
-
-bool tbv_net_send(const u8 *mac, enum tbv_datagram_kind kind, struct sk_buff *skb)
-{
-	struct tbv_peer *peer;
-
-	if (is_multicast_ether_addr(mac))
-		return send_to_all(kind, skb);
-
-	peer = tbv_peer_find(mac);
-	if (!peer) {
-		dev_kfree_skb_any(skb);
-		return false;
-	}
-	return tbv_skb_send(peer, kind, skb);
 }

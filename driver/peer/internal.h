@@ -106,7 +106,7 @@ struct tbv_peer_io {
 	unsigned int index;
 	u64 host_id; /* from the latest HELLO; the engine takes it only when it binds */
 	uuid_t routers[TBV_MAX_RAILS]; /* where this host has been seen, the latest first */
-	u64 logged_bind; /* our incarnation of the stream that the log shows as up, or 0 */
+	u64 reported_bind; /* our incarnation of the stream that the log shows as up, or 0 */
 
 	struct tbv_peer peer;
 };

@@ -196,7 +196,7 @@ static void free_gone_cables(void)
 }
 
 /* True if the peer is up. A stream can end and the next begin between two looks. */
-static bool log_peer(struct tbv_peer_io *io)
+static bool report_peer(struct tbv_peer_io *io)
 {
 	char name[TBV_NAME_SIZE];
 	u8 mac[ETH_ALEN];
@@ -208,11 +208,13 @@ static bool log_peer(struct tbv_peer_io *io)
 	memcpy(mac, io->peer.stream.mac, sizeof(mac));
 	spin_unlock_irq(&io->lock);
 
-	if (bind != io->logged_bind && io->logged_bind)
+	if (bind != io->reported_bind && io->reported_bind)
 		pr_info_ratelimited("peer %s is down\n", name);
-	if (bind != io->logged_bind && bind)
+	if (bind != io->reported_bind && bind) {
 		pr_info_ratelimited("peer %s is up, at %pM\n", name, mac);
-	io->logged_bind = bind;
+		tbv_peer_ops->peer_up(&io->peer);
+	}
+	io->reported_bind = bind;
 	return bind;
 }
 
@@ -223,7 +225,7 @@ static u32 survey_peers(void)
 
 	tbv_for_each_peer(peer) {
 		/* With its cables pulled, a peer stays up until its timeout, at the last speed. */
-		if (!peer->stream.loopback && log_peer(tbv_io_of(peer)))
+		if (!peer->stream.loopback && report_peer(tbv_io_of(peer)))
 			fastest = max(fastest, tbv_status_peer_speed(peer) ?: max(speed_mbps, 1U));
 	}
 	return fastest;

@@ -35,6 +35,7 @@ struct tbv_cable_status {
 	struct tbv_peer *peer; /* NULL before the far host's first HELLO */
 	bool advertised; /* the far host offers this module's service */
 	bool other_driver; /* it offers another driver's service under the same key */
+	bool remote_port_down; /* the far host says that its netdev is down */
 	u32 speed_mbps; /* of all lanes together */
 	u8 lanes;
 	u16 vendor; /* the local controller's PCI vendor, or 0 */
@@ -56,6 +57,8 @@ struct tbv_peer_ops {
 	/* Consumes a list of whole datagrams. In that NAPI's poll, with no lock held. */
 	void (*receive)(struct tbv_peer *peer, struct napi_struct *napi,
 			struct list_head *datagrams);
+	/* A new stream to another host has come up. Under tbv_tb_mutex. */
+	void (*peer_up)(struct tbv_peer *peer);
 	/* tbv_peers_speed_mbps() has changed. May sleep. */
 	void (*speed_changed)(u32 mbps);
 };

@@ -78,6 +78,7 @@ static void describe_rails(struct tbv_cable_status *status, const struct tbv_cab
 	status->e2e = status->rails_running && cable->pairs[0].e2e;
 	status->error = cable->error;
 	status->problem = handshake->problem;
+	status->remote_port_down = handshake->remote.flags & TBV_HELLO_PORT_DOWN;
 	status->remote_min_version = handshake->remote.min_version;
 	status->remote_max_version = handshake->remote.max_version;
 	if (handshake->remote.host_id)

@@ -4,6 +4,7 @@
 #include <linux/vmalloc.h>
 
 #include "internal.h"
+#include "totals.h"
 
 static struct tbv_peer_io *table[1 + TBV_MAX_PEERS]; /* this host is the first */
 
@@ -67,9 +68,7 @@ static bool reclaim(struct tbv_peer_io *io)
 	    !list_empty(&peer->stream.handshakes))
 		return false;
 	memset(io->routers, 0, sizeof(io->routers));
-	memset(&peer->counters, 0, sizeof(peer->counters));
-	for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
-		memset(&peer->stream.rails[i].counters, 0, sizeof(peer->stream.rails[i].counters));
+	tbv_totals_retire(peer);
 	return true;
 }
 

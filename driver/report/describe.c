@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fields of the device, a peer, a rail, a cable and a Mac. The manual explains them. */
+#include <linux/inet.h>
 #include <linux/slab.h>
+#include <net/ipv6.h>
 
 #include "report.h"
-#include "driver/net/net.h"
+#include "driver/net/addresses.h"
 #include "driver/verbs/device.h"
 #include "engine/rdma/qp.h"
 
@@ -38,6 +40,8 @@ struct peer_snapshot {
 	struct qp_census qps;
 	struct tbv_peer_counters counters;
 	struct rail_snapshot rails[TBV_MAX_RAILS];
+	struct tbv_host_address addresses[TBV_MAX_ADDRESSES];
+	char addresses_text[TBV_MAX_ADDRESSES * (INET6_ADDRSTRLEN + sizeof("/128"))];
 };
 
 static const char *const peer_states[] = {
@@ -188,6 +192,36 @@ static void write_peer(struct tbv_writer *writer, const struct peer_snapshot *pe
 	write_counters(writer, peer_names, &peer->counters);
 }
 
+/* A link-local address is listed for each VLAN. */
+static bool is_repeat(const struct tbv_host_address *list, u32 index)
+{
+	for (u32 i = 0; i < index; i++) {
+		if (ipv6_addr_equal(&list[i].ip, &list[index].ip))
+			return true;
+	}
+	return false;
+}
+
+static void write_ip_addresses(struct tbv_writer *writer, struct peer_snapshot *peer)
+{
+	char *text = peer->addresses_text;
+	size_t size = sizeof(peer->addresses_text), used = 0;
+
+	for (u32 i = 0; i < TBV_MAX_ADDRESSES; i++) {
+		const struct tbv_host_address *address = &peer->addresses[i];
+
+		if (ipv6_addr_any(&address->ip) || is_repeat(peer->addresses, i))
+			continue;
+		if (ipv6_addr_v4mapped(&address->ip))
+			used += scnprintf(text + used, size - used, ",%pI4/%u",
+					  &address->ip.s6_addr32[3], address->prefix_length);
+		else
+			used += scnprintf(text + used, size - used, ",%pI6c/%u", &address->ip,
+					  address->prefix_length);
+	}
+	writer->text(writer, "ip_addresses", used ? text + 1 : "none");
+}
+
 static void write_rail(struct tbv_writer *writer, const struct rail_snapshot *rail)
 {
 	writer->text(writer, "rail_state", rail_states[rail->state]);
@@ -197,7 +231,7 @@ static void write_rail(struct tbv_writer *writer, const struct rail_snapshot *ra
 
 int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer)
 {
-	struct peer_snapshot *snapshot = kzalloc(sizeof(*snapshot), GFP_KERNEL);
+	struct peer_snapshot *snapshot = kvzalloc(sizeof(*snapshot), GFP_KERNEL);
 
 	if (!snapshot)
 		return -ENOMEM;
@@ -208,11 +242,13 @@ int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer)
 	count_qps(peer, &snapshot->qps);
 
 	write_peer(writer, snapshot);
+	if (snapshot->state == TBV_STREAM_UP && tbv_addresses_copy(peer, snapshot->addresses))
+		write_ip_addresses(writer, snapshot);
 	for (u32 i = 0; i < snapshot->rail_count; i++) {
 		writer->begin_rail(writer, i);
 		write_rail(writer, &snapshot->rails[i]);
 	}
-	kfree(snapshot);
+	kvfree(snapshot);
 	return 0;
 }
 
@@ -224,6 +260,7 @@ void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status
 		write_host_id(writer, READ_ONCE(cable->peer->stream.host_id));
 	writer->number(writer, "advertised", cable->advertised);
 	writer->number(writer, "other_driver", cable->other_driver);
+	writer->number(writer, "remote_port_down", cable->remote_port_down);
 	writer->text(writer, "problem", cable_problems[cable->problem]);
 	writer->number(writer, "remote_min_version", cable->remote_min_version);
 	writer->number(writer, "remote_max_version", cable->remote_max_version);

@@ -8,6 +8,7 @@
 #include <linux/xarray.h>
 #include <rdma/ib_addr.h>
 
+#include "driver/net/addresses.h"
 #include "verbs.h"
 
 static DEFINE_XARRAY_FLAGS(user_ahs, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ | XA_FLAGS_ACCOUNT);
@@ -19,22 +20,31 @@ static struct tbv_ah *to_ah(struct ib_ah *ibah)
 	return container_of(ibah, struct tbv_ah, ib);
 }
 
+const u8 *tbv_host_mac(const u8 *next_hop)
+{
+	struct tbv_peer *peer = tbv_peer_find(next_hop) ?: tbv_addresses_owner(next_hop);
+
+	return peer ? peer->stream.mac : next_hop;
+}
+
 void tbv_address_init(struct tbv_address *address, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *route = rdma_ah_read_grh(attr);
 
 	address->source = route->sgid_attr->gid;
+	address->source_index = route->sgid_attr->index;
 	address->destination = route->dgid;
 	address->flow_label = route->flow_label;
 	address->traffic_class = route->traffic_class;
 	address->hop_limit = route->hop_limit;
 
 	if (rdma_is_multicast_addr((struct in6_addr *)&address->destination))
-		eth_broadcast_addr(address->mac);
+		eth_broadcast_addr(address->next_hop);
 	else if (!memcmp(&address->source, &address->destination, sizeof(union ib_gid)))
-		memcpy(address->mac, tbv_net_device()->dev_addr, ETH_ALEN);
+		memcpy(address->next_hop, tbv_net_device()->dev_addr, ETH_ALEN);
 	else
-		memcpy(address->mac, attr->roce.dmac, ETH_ALEN);
+		memcpy(address->next_hop, attr->roce.dmac, ETH_ALEN);
+	memcpy(address->mac, tbv_host_mac(address->next_hop), ETH_ALEN);
 }
 
 static struct tbv_ah_key key_of(const struct ib_pd *pd, const struct ib_global_route *route)
@@ -143,7 +153,7 @@ int tbv_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 	struct tbv_address *address = &to_ah(ibah)->address;
 
 	*attr = (struct rdma_ah_attr){ .type = ibah->type, .port_num = TBV_PORT };
-	memcpy(attr->roce.dmac, address->mac, ETH_ALEN);
+	memcpy(attr->roce.dmac, address->next_hop, ETH_ALEN);
 	rdma_ah_set_grh(attr, &address->destination, address->flow_label, ibah->sgid_attr->index,
 			address->hop_limit, address->traffic_class);
 	return 0;

@@ -12,6 +12,7 @@
 #define TBV_GIDS 64
 #define TBV_PSN_MASK GENMASK(23, 0)
 
+#define TBV_GSI_QPN 1
 #define TBV_FIRST_QP_SLOT 2 /* InfiniBand keeps 0 and 1 for management */
 #define TBV_MAX_WRS (SZ_32K - 1)
 #define TBV_MAX_CQES (SZ_1M - 1)

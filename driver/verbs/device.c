@@ -82,6 +82,7 @@ static const struct ib_device_ops common_ops = {
 	.poll_cq = tbv_poll_cq,
 	.post_recv = tbv_post_recv,
 	.post_send = tbv_post_send,
+	.process_mad = tbv_process_mad,
 	.query_pkey = tbv_query_pkey,
 	.query_port = tbv_query_port,
 	.query_qp = tbv_query_qp,

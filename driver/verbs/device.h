@@ -41,6 +41,16 @@ void tbv_verbs_port_changed(void);
 
 void tbv_verbs_read_counters(struct tbv_device_counters *counters);
 
+/* What a port's cables have carried. None of these ever falls. */
+struct tbv_port_counters {
+	u64 tx_bytes;
+	u64 rx_bytes;
+	u64 tx_frames;
+	u64 rx_frames;
+	u64 tx_discards; /* because the link was down or full */
+	u64 rx_errors; /* frames that arrived damaged or malformed */
+};
+
 /* What differs between the native device and a Mac's. */
 struct tbv_adapter_type {
 	const char *name; /* a pattern with %d */
@@ -53,6 +63,9 @@ struct tbv_adapter_type {
 	/* Under RCU. NULL while there is none. */
 	struct net_device *(*netdev)(struct tbv_adapter *adapter);
 	u32 (*speed_mbps)(struct tbv_adapter *adapter);
+
+	/* May sleep. */
+	void (*port_counters)(struct tbv_adapter *adapter, struct tbv_port_counters *counters);
 
 	/* NULL if the device has no such QP. */
 	const struct tbv_transport *(*transport)(enum ib_qp_type type, bool user);
@@ -97,5 +110,10 @@ bool tbv_port_active(struct tbv_adapter *adapter);
 
 /* Answers a query with what holds for every device. */
 int tbv_query_common(struct ib_device *device, struct ib_device_attr *attr, struct ib_udata *udata);
+
+/* pma.c gives every device the standard port counters. */
+int tbv_process_mad(struct ib_device *device, int flags, u32 port, const struct ib_wc *wc,
+		    const struct ib_grh *grh, const struct ib_mad *request, struct ib_mad *reply,
+		    size_t *reply_size, u16 *reply_pkey_index);
 
 #endif

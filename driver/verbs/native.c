@@ -1,65 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RDMA device that reaches every native peer: its verbs, its limits and its counters. */
+/* The RDMA device that reaches every native peer: its verbs and its limits. */
 #include "verbs.h"
-
-#define PEER_COUNTERS (sizeof(struct tbv_peer_counters) / sizeof(u64))
-#define DEVICE_COUNTERS (sizeof(struct tbv_device_counters) / sizeof(u64))
-#define DESCRIBE(counter, ...) { .name = #counter },
-
-DEFINE_PER_CPU(struct tbv_device_counters, tbv_device_counts);
-
-/* clang-format off */
-static const struct rdma_stat_desc descriptions[] = {
-	TBV_PEER_COUNTERS(DESCRIBE)
-	TBV_DEVICE_COUNTERS(DESCRIBE)
-};
-
-/* clang-format on */
-
-static void add_counters(u64 *sums, const void *counters, size_t count)
-{
-	const u64 *values = counters;
-
-	for (size_t i = 0; i < count; i++)
-		sums[i] += READ_ONCE(values[i]);
-}
-
-static void add_device_counters(u64 *sums)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		add_counters(sums, per_cpu_ptr(&tbv_device_counts, cpu), DEVICE_COUNTERS);
-}
-
-void tbv_verbs_read_counters(struct tbv_device_counters *counters)
-{
-	u64 sums[DEVICE_COUNTERS] = {};
-
-	add_device_counters(sums);
-	memcpy(counters, sums, sizeof(*counters));
-}
-
-static struct rdma_hw_stats *tbv_alloc_hw_port_stats(struct ib_device *device, u32 port)
-{
-	return rdma_alloc_hw_stats_struct(descriptions, ARRAY_SIZE(descriptions),
-					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
-}
-
-static int tbv_get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u32 port,
-			    int index)
-{
-	struct tbv_peer *peer;
-
-	memset(stats->value, 0, ARRAY_SIZE(descriptions) * sizeof(u64));
-	tbv_for_each_peer(peer) {
-		spin_lock_irq(tbv_peer_lock(peer));
-		add_counters(stats->value, &peer->counters, PEER_COUNTERS);
-		spin_unlock_irq(tbv_peer_lock(peer));
-	}
-	add_device_counters(stats->value + PEER_COUNTERS);
-	return ARRAY_SIZE(descriptions);
-}
 
 static void set_native_limits(struct ib_device_attr *attr)
 {
@@ -123,7 +64,7 @@ static void native_fail_users(struct tbv_adapter *adapter)
 	tbv_qp_table_fail_users();
 }
 
-/* A Mac's device has none of these. Without the kernel's MR verbs, it serves only programs. */
+/* A Mac's device lacks the kernel's MR verbs, so it serves only programs. */
 static const struct ib_device_ops native_ops = {
 	.add_gid = tbv_add_gid,
 	.alloc_hw_port_stats = tbv_alloc_hw_port_stats,
@@ -161,14 +102,12 @@ const struct tbv_adapter_type tbv_native_adapter_type = {
 	.max_sges = TBV_MAX_SGES,
 	.netdev = native_netdev,
 	.speed_mbps = native_speed_mbps,
+	.port_counters = tbv_native_port_counters,
 	.transport = native_transport,
 	.fail_users = native_fail_users,
 };
 
 const struct tbv_net_ops tbv_verbs_net_ops = {
-	/* So the peer knows our GIDs by the time that its first ARP request is answered. */
-	.heard_from = tbv_gids_announce,
 	.receive_ud = tbv_verbs_receive_ud,
-	.receive_gids = tbv_gids_receive,
 	.port_changed = tbv_verbs_port_changed,
 };

@@ -6,8 +6,6 @@
 #include "engine/rdma/env.h"
 #include "verbs.h"
 
-#define GSI_NUMBER 1
-
 static DEFINE_XARRAY_FLAGS(qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 static u32 next_slot; /* under the xarray's lock */
 static u32 last_numbers[TBV_MAX_QPS]; /* each belongs to whoever has the slot */
@@ -37,8 +35,8 @@ int tbv_qp_table_reserve(struct tbv_verbs_qp *qp)
 	init_completion(&qp->unused);
 
 	if (qp->ib.qp_type == IB_QPT_GSI) {
-		qp->ib.qp_num = GSI_NUMBER;
-		return xa_insert_irq(&qps, GSI_NUMBER, NULL, GFP_KERNEL);
+		qp->ib.qp_num = TBV_GSI_QPN;
+		return xa_insert_irq(&qps, TBV_GSI_QPN, NULL, GFP_KERNEL);
 	}
 	if (xa_alloc_cyclic_irq(&qps, &slot, NULL, XA_LIMIT(TBV_FIRST_QP_SLOT, TBV_MAX_QPS - 1),
 				&next_slot, GFP_KERNEL) < 0)

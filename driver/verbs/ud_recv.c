@@ -8,9 +8,11 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
 
+#include "driver/net/addresses.h"
 #include "engine/rdma/env.h"
 #include "verbs.h"
 
@@ -36,6 +38,7 @@ struct tbv_ud_message {
 	struct tbv_ud header;
 	const void *payload;
 	const u8 *source_mac;
+	int gid_index; /* of its destination, unless that is a group */
 };
 
 /* One QP's place in one multicast group, under members_lock. */
@@ -83,6 +86,22 @@ static enum rdma_network_type build_header(union network_header *header, const s
 	return RDMA_NETWORK_IPV4;
 }
 
+/*
+ * The core finds the GID to answer from by its VLAN. That is read afresh, because a bridge has the
+ * VLAN of any of its ports, and its GIDs stay when those change.
+ */
+static void add_vlan(struct ib_wc *wc, int gid_index)
+{
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(wc->qp->device, TBV_PORT, gid_index);
+
+	if (IS_ERR(gid))
+		return;
+	wc->vlan_id = tbv_gid_vlan(gid);
+	if (wc->vlan_id != TBV_NO_VLAN)
+		wc->wc_flags |= IB_WC_WITH_VLAN;
+	rdma_put_gid_attr(gid);
+}
+
 static void complete_message(struct tbv_verbs_qp *qp, const struct tbv_recv *recv,
 			     const struct tbv_ud_message *message, enum rdma_network_type network)
 {
@@ -101,6 +120,8 @@ static void complete_message(struct tbv_verbs_qp *qp, const struct tbv_recv *rec
 	/* Not for the kernel's QPs: the CM would use it as its reply's service level. */
 	if (qp->user)
 		wc.sl = network == RDMA_NETWORK_IPV4 ? PACKET_TYPE_IPV4 : PACKET_TYPE_IPV6;
+	else if (message->gid_index >= 0)
+		add_vlan(&wc, message->gid_index);
 	memcpy(wc.smac, message->source_mac, ETH_ALEN);
 	if (ud->flags & TBV_UD_IMMEDIATE) {
 		wc.wc_flags |= IB_WC_WITH_IMM;
@@ -219,12 +240,22 @@ static void deliver_unicast(const struct tbv_ud_message *message)
 	tbv_qp_table_put(qp);
 }
 
-static bool for_this_host(const struct tbv_ud *ud)
+/* False if the message is not for this host. */
+static bool admit(struct tbv_peer *peer, struct tbv_ud_message *message)
 {
-	union ib_gid gid;
+	const struct tbv_ud *ud = &message->header;
+	struct in6_addr source, destination;
+	u16 vlan;
 
-	memcpy(&gid, ud->dest_gid, sizeof(gid));
-	return rdma_is_multicast_addr((struct in6_addr *)&gid) || tbv_gid_is_ours(&gid);
+	memcpy(&source, ud->source_gid, sizeof(source));
+	memcpy(&destination, ud->dest_gid, sizeof(destination));
+	vlan = tbv_addresses_vlan_at(peer, ud->source_place - 1, &source);
+	message->gid_index = tbv_addresses_find(&destination, vlan);
+	if (message->gid_index >= 0 || rdma_is_multicast_addr(&destination))
+		return true;
+	/* A connection outlives its address, and its program must still hear of its end. */
+	return ud->dest_qpn == TBV_GSI_QPN &&
+	       tbv_addresses_claim(tbv_peer_next(NULL), &destination) == TBV_CLAIM_GIVEN_UP;
 }
 
 void tbv_verbs_receive_ud(struct tbv_peer *peer, struct sk_buff *skb)
@@ -236,7 +267,7 @@ void tbv_verbs_receive_ud(struct tbv_peer *peer, struct sk_buff *skb)
 
 	if (!tbv_ud_parse(&message.header, skb->data, skb->len))
 		tbv_device_count(ud_malformed);
-	else if (!for_this_host(&message.header))
+	else if (!admit(peer, &message))
 		tbv_device_count(ud_wrong_host);
 	else if (message.header.dest_qpn == IB_MULTICAST_QPN)
 		deliver_multicast(&message);

@@ -68,6 +68,7 @@ static enum tbv_status fill_route(const struct tbv_verbs_qp *qp, const struct tb
 
 	memcpy(ud.source_gid, &address.source, sizeof(ud.source_gid));
 	memcpy(ud.dest_gid, &address.destination, sizeof(ud.dest_gid));
+	ud.source_place = address.source_index + 1;
 	ud.flow_label = address.flow_label;
 	ud.traffic_class = address.traffic_class;
 	ud.hop_limit = address.hop_limit;
@@ -76,7 +77,8 @@ static enum tbv_status fill_route(const struct tbv_verbs_qp *qp, const struct tb
 	if (message->flags & TBV_MESSAGE_SOLICITED)
 		ud.flags |= TBV_UD_SOLICITED;
 	tbv_ud_encode(&route->header, &ud);
-	memcpy(route->mac, address.mac, ETH_ALEN);
+	/* The handle may be older than the peer's list of addresses. */
+	memcpy(route->mac, tbv_host_mac(address.mac), ETH_ALEN);
 	return TBV_SUCCESS;
 }
 

@@ -49,7 +49,9 @@ struct tbv_address {
 	union ib_gid source;
 	union ib_gid destination;
 	u32 flow_label;
-	u8 mac[ETH_ALEN];
+	u8 next_hop[ETH_ALEN];
+	u8 mac[ETH_ALEN]; /* the same, or the peer's own if that is its bridge's or macvlan's */
+	u8 source_index;
 	u8 traffic_class;
 	u8 hop_limit;
 };
@@ -82,6 +84,11 @@ DECLARE_PER_CPU(struct tbv_device_counters, tbv_device_counts);
 /* native.c */
 extern const struct tbv_adapter_type tbv_native_adapter_type;
 
+/* counters.c */
+struct rdma_hw_stats *tbv_alloc_hw_port_stats(struct ib_device *device, u32 port);
+int tbv_get_hw_stats(struct ib_device *device, struct rdma_hw_stats *stats, u32 port, int index);
+void tbv_native_port_counters(struct tbv_adapter *adapter, struct tbv_port_counters *counters);
+
 /* port.c */
 int tbv_port_init(void);
 void tbv_port_exit(void);
@@ -109,20 +116,17 @@ int tbv_create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struc
 int tbv_destroy_ah(struct ib_ah *ibah, u32 flags);
 int tbv_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 
+/* The peer's own MAC address, if that is its bridge's or macvlan's. Otherwise the same. */
+const u8 *tbv_host_mac(const u8 *next_hop);
+
 /* gids.c */
 int tbv_add_gid(const struct ib_gid_attr *attr, void **context);
 int tbv_del_gid(const struct ib_gid_attr *attr, void **context);
 
-/* These three run in any context, with no peer's lock held. */
-bool tbv_gid_is_ours(const union ib_gid *gid);
+/* Or TBV_NO_VLAN. Any context. */
+u16 tbv_gid_vlan(const struct ib_gid_attr *gid);
 
-/* Tells the peer of our GIDs, unless this stream has carried them already. */
-void tbv_gids_announce(struct tbv_peer *peer);
-
-/* Consumes a TBV_DATAGRAM_ECHO_REPLY if it is a list of GIDs. */
-bool tbv_gids_receive(struct tbv_peer *peer, struct sk_buff *skb);
-
-/* No peer forwards RDMA, so this is false unless the destination is the next hop's own. */
+/* reach.c. False unless the destination is the next hop's own. No peer's lock held. */
 bool tbv_address_reachable(const struct tbv_address *address, const struct ib_gid_attr *source,
 			   bool may_sleep);
 

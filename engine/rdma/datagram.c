@@ -308,7 +308,7 @@ void tbv_ud_encode(struct tbv_wire_ud *wire, const struct tbv_ud *ud)
 	wire->traffic_class = ud->traffic_class;
 	wire->hop_limit = ud->hop_limit;
 	wire->flags = ud->flags;
-	wire->reserved = 0;
+	wire->source_place = ud->source_place;
 }
 
 bool tbv_ud_parse(struct tbv_ud *ud, const void *bytes, size_t length)
@@ -329,6 +329,7 @@ bool tbv_ud_parse(struct tbv_ud *ud, const void *bytes, size_t length)
 	ud->traffic_class = wire->traffic_class;
 	ud->hop_limit = wire->hop_limit;
 	ud->flags = wire->flags;
+	ud->source_place = wire->source_place;
 
 	return ud->source_qpn <= TBV_QPN_MASK && ud->dest_qpn <= TBV_QPN_MASK &&
 	       ud->flow_label <= FLOW_LABEL_MASK &&

@@ -74,6 +74,7 @@ struct tbv_ud {
 	u8 traffic_class;
 	u8 hop_limit;
 	u8 flags; /* enum tbv_ud_flags */
+	u8 source_place; /* any value */
 };
 
 void tbv_ud_encode(struct tbv_wire_ud *wire, const struct tbv_ud *ud);

@@ -8,6 +8,7 @@ import pytest
 
 from link_support import MODULE, data_rings, logging, on_both_kernels, reload_module, set_parameter
 from net_support import STOCK_CYCLE, STOCK_MASKED_RING
+from port_counters import WORD, port_counters
 from tbvlab import console, mac, traffic
 from tbvlab.peers import Counters
 from verbs_support import wait_until_no_page_is_pinned
@@ -116,6 +117,9 @@ def test_stock_ping_pong(lab):
     assert output.count("QPN 0x000900") == 2
     assert added["tx_frames"] == added["rx_data_frames"] == added["verbs_rx_messages"] == 200
     assert added["verbs_tx_bytes"] == added["verbs_rx_bytes"] == 200 * 4096
+    port, total = port_counters(lab, "a", "tbvmac0"), counters(lab)
+    assert port["port_xmit_packets"] == total["tx_frames"]
+    assert port["port_rcv_data"] == total["verbs_rx_bytes"] // WORD
     assert flow_control(lab) == (True, 2)
     parent = lab.on("a", "realpath", "-e", "/sys/class/infiniband/tbvmac0/device").stdout
     assert parent == f"/sys/devices/{MODULE}\n"

@@ -60,10 +60,11 @@ def test_gids_follow_the_addresses(lab):
     lab.wait_until(lambda: gids(lab, "a") == usual, "the third GID to go")
 
 
-def copy_by_tcp(lab, target):
+def copy_by_tcp(lab, target, on_client=()):
     """Checksums do not cross the cable, so only a comparison shows that the bytes did."""
     server = ["sh", "-c", "busybox nc -l -p 9000 -e sha256sum"]
-    client = ["sh", "-c", f"busybox nc {target} 9000 </tmp/random; sha256sum </tmp/random"]
+    script = f"busybox nc {target} 9000 </tmp/random; sha256sum </tmp/random"
+    client = [*on_client, "sh", "-c", script]
     arrived, sent = lab.pair(server, client, port=9000)[1].stdout.splitlines()
     assert arrived == sent
 

@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 
+from link_support import peer
 from test_ud import receiver, rping
 
 REACHED = ["ok"] * 3
@@ -12,6 +13,21 @@ REFUSED = ["EHOSTUNREACH"] * 3
 BOTH_FAMILIES = pytest.mark.parametrize(
     ("far", "length"), [("198.51.100.7", 32), ("fd00:2::7", 128)], ids=["ipv4", "ipv6"]
 )
+# With no event channel, rdma_disconnect() waits for the far end's answer.
+DISCONNECT_ON_CUE = """
+import os, sys, time
+from pyverbs.cmid import CMID, AddrInfo
+from pyverbs.qp import QPCap, QPInitAttr
+RDMA_PS_TCP = 0x106
+server = AddrInfo(dst=sys.argv[1], dst_service="7174", port_space=RDMA_PS_TCP)
+connection = CMID(creator=server, qp_init_attr=QPInitAttr(cap=QPCap()))
+connection.connect()
+print("connected", flush=True)
+while not os.path.exists("/tmp/cue"):
+    time.sleep(0.05)
+os.remove("/tmp/cue")
+connection.disconnect()
+"""
 
 
 @contextlib.contextmanager
@@ -89,6 +105,33 @@ def test_a_message_for_an_address_that_this_host_gave_up_is_counted_and_not_deli
         looked_up, goal = seen("ud_no_qp"), seen("ud_wrong_host") + 50
         lab.wait_until(lambda: seen("ud_wrong_host") > goal, "more of them", 10)
         assert seen("ud_no_qp") == looked_up
+
+
+def disconnect_from_a_host_that_has_lost_its_address(lab):
+    """Returns the client, once the server has heard of the end."""
+    address = "198.51.100.2"
+    with configured(lab, "a", "address", "198.51.100.1/24"):
+        with configured(lab, "b", "address", f"{address}/24"):
+            server = lab.serve("b", "rping", "-s", "-a", address, port=7174, rdma_cm=True)
+            client = lab.start("a", "python3", "-c", DISCONNECT_ON_CUE, address)
+            client.wait_for_output("connected")
+        lab.wait_until(lambda: address not in peer(lab, "a", "b")["ip_addresses"], "it to go")
+        lab.on("a", "touch", "/tmp/cue")
+        server.wait_for_output("server DISCONNECT EVENT", 10)
+    return client
+
+
+def test_a_host_that_has_lost_its_address_hears_of_a_disconnect(lab):
+    before = lab.counters("b").device["ud_wrong_host"]
+    disconnect_from_a_host_that_has_lost_its_address(lab)
+    assert lab.counters("b").device["ud_wrong_host"] == before
+
+
+@pytest.mark.slow
+def test_that_disconnect_returns_when_the_connection_manager_gives_up(lab):
+    """The kernel's connection manager cannot answer from an address that has gone."""
+    client = disconnect_from_a_host_that_has_lost_its_address(lab)
+    assert "Connection timed out" in client.wait(120, check=False).stderr
 
 
 @pytest.mark.slow
