@@ -40,6 +40,7 @@ def _build(args: argparse.Namespace) -> None:
         module.build(kernel)
     programs.model()
     programs.for_guests()
+    programs.nss_module()
 
 
 def _write(kind: Kind, data: bytes) -> None:

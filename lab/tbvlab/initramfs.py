@@ -48,6 +48,8 @@ def _stage(shape: Shape, kernel: Kernel, stage: Path) -> None:
     if shape.driver:
         shutil.copytree(module.build(kernel), modules, symlinks=True, dirs_exist_ok=True)
         names += [f"{_address(host)} {host}" for host in shape.linux_hosts]
+        library = programs.nss_module()
+        _copy(library, stage / "usr/lib/x86_64-linux-gnu" / library.name)
     if shape.mac:
         _copy(mac.build(kernel), stage / "usr/local/lib/mac_stand_in.ko")
         names.append(f"{mac.ADDRESS} {shape.mac}")

@@ -27,6 +27,10 @@ def model() -> Path:
     return _make("lab/model", []) / "tbmodel"
 
 
+def nss_module() -> Path:
+    return _make("nss", root.inside([])) / "libnss_tbverbs.so.2"
+
+
 def for_guests() -> list[Path]:
     folders = [name for name in GUEST_FOLDERS if (paths.CHECKOUT / name / "Makefile").exists()]
     return [path for name in folders for path in _make(name, root.inside([])).glob("bin/*")]

@@ -11,7 +11,9 @@ from tbvlab import paths
 
 STAND_INS = paths.CHECKOUT / "tests/kernel"
 QP = [paths.CHECKOUT / name for name in ("engine/rdma/qp.c", "tests/fuzz/check.c")]
-EMPTY_HEADERS = "bitfield dma-mapping hrtimer mutex pci sizes slab thunderbolt"
+EMPTY_HEADERS = (
+    "bitfield dma-mapping etherdevice hash hrtimer mutex pci sizes slab thunderbolt timekeeping"
+)
 
 
 def build_and_run(scratch, name, headers, *arguments):
@@ -22,7 +24,7 @@ def build_and_run(scratch, name, headers, *arguments):
 
 
 def empty_headers(scratch):
-    """The headers of driver/tb that tests/kernel lacks. A program defines what it needs of them."""
+    """The headers of driver/ that tests/kernel lacks. A program defines what it needs of them."""
     (scratch / "linux").mkdir()
     (scratch / "probes.h").touch()
     for name in EMPTY_HEADERS.split():
@@ -55,9 +57,25 @@ def test_the_timers_interval_follows_the_cable(tmp_path):
     assert run.returncode == 0, run.stderr
 
 
+def test_learnt_addresses_are_bounded_and_age_out(tmp_path):
+    headers = [f"-I{empty_headers(tmp_path)}", f"-I{paths.CHECKOUT}/tests/fuzz/kernel"]
+    run = build_and_run(tmp_path, "fdb.c", STAND_INS, *headers)
+    assert run.returncode == 0, run.stderr
+
+
+def test_the_totals_keep_a_host_that_has_gone(tmp_path):
+    run = build_and_run(tmp_path, "totals.c", STAND_INS)
+    assert run.returncode == 0, run.stderr
+
+
 def test_a_macs_send_queue_is_flushed_in_pieces(tmp_path):
     engine = [paths.CHECKOUT / "engine/apple" / name for name in ("rail.c", "send.c")]
     run = build_and_run(tmp_path, "apple_flush.c", STAND_INS, *engine, *QP)
+    assert run.returncode == 0, run.stderr
+
+
+def test_the_names_that_a_peer_may_go_by(tmp_path):
+    run = build_and_run(tmp_path, "peer_label.c", paths.CHECKOUT, "-fsanitize=address")
     assert run.returncode == 0, run.stderr
 
 
