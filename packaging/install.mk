@@ -3,29 +3,36 @@
 
 PREFIX ?= /usr/local
 SBINDIR ?= $(PREFIX)/sbin
+# For the NSS module. The loader must find it, and on many systems does not search /usr/local/lib.
+NSSDIR ?= $(shell pkg-config --variable=libdir libmnl)
 KERNEL ?= $(shell uname -r)
 
 PACKAGE := thunderbolt-ibverbs
 VERSION := $(file <VERSION)
 MODULE_SOURCES := Kbuild engine driver include
-RELEASE_SOURCES := $(MODULE_SOURCES) cli docs packaging Makefile VERSION LICENSE \
+RELEASE_SOURCES := $(MODULE_SOURCES) cli nss docs packaging Makefile VERSION LICENSE \
 	$(wildcard README.md)
 UDEV_RULES := 70-$(PACKAGE).rules
 DKMS_SOURCE := /usr/src/$(PACKAGE)-$(VERSION)
 # Without it, DKMS keeps a module of this name that has a higher version: the hellas-ai driver.
 DKMS_OVERRIDE := /usr/share/dkms/modules_to_force_install/$(PACKAGE)
+NSS_MODULE := libnss_tbverbs.so.2
+LIMITS := /etc/security/limits.d/30-$(PACKAGE).conf
+PROFILE := /etc/profile.d/$(PACKAGE).sh
 TARBALL := build/$(PACKAGE)-$(VERSION).tar.gz
 
-.PHONY: install install-driver install-tools uninstall dist deb rpm test-packages
+.PHONY: install install-driver install-tools install-nss install-settings
+.PHONY: uninstall dist deb rpm test-packages
 
 install:
 	$(if $(DESTDIR),,sh packaging/check-host.sh $(KERNEL))
 	$(if $(DESTDIR),,sh packaging/forget-module.sh)
-	$(MAKE) install-driver install-tools
+	$(if $(DESTDIR),,[ -e $(NSSDIR)/$(NSS_MODULE) ] || sh -e packaging/add-nss.sh)
+	$(MAKE) install-driver install-tools install-nss install-settings
 ifeq ($(DESTDIR),)
 	dkms install $(PACKAGE)/$(VERSION) -k $(KERNEL)
 	sh packaging/activate.sh
-	@echo 'Installed. Plug the cable in, and run `tbverbs doctor`.'
+	@echo 'Installed. Log in again, plug the cable in, and run `tbverbs doctor`.'
 endif
 
 install-driver:
@@ -44,10 +51,22 @@ install-tools:
 	objects=$$(mktemp -d) && trap 'rm -rf $$objects' EXIT && \
 		$(MAKE) -C cli install O=$$objects PREFIX=$(PREFIX) WERROR=
 
+install-nss:
+	objects=$$(mktemp -d) && trap 'rm -rf $$objects' EXIT && \
+		$(MAKE) -C nss O=$$objects WERROR= && \
+		install -D $$objects/$(NSS_MODULE) $(DESTDIR)$(NSSDIR)/$(NSS_MODULE)
+
+# They are the administrator's once they are there.
+install-settings:
+	[ -e $(DESTDIR)$(LIMITS) ] || install -Dm644 packaging/limits.conf $(DESTDIR)$(LIMITS)
+	[ -e $(DESTDIR)$(PROFILE) ] || install -Dm644 packaging/profile.sh $(DESTDIR)$(PROFILE)
+
 uninstall:
 	$(if $(DESTDIR),rm -rf $(DESTDIR)$(DKMS_SOURCE),sh packaging/forget-module.sh)
 	$(MAKE) -C cli uninstall PREFIX=$(PREFIX)
+	$(if $(DESTDIR),,sh -e packaging/remove-nss.sh)
 	rm -f $(addprefix $(DESTDIR),$(SBINDIR)/tbv-identity $(DKMS_OVERRIDE) \
+		$(NSSDIR)/$(NSS_MODULE) $(LIMITS) $(PROFILE) \
 		$(PREFIX)/lib/udev/rules.d/$(UDEV_RULES) $(PREFIX)/share/man/man8/tbv-identity.8)
 	$(if $(DESTDIR),,sh packaging/deactivate.sh)
 

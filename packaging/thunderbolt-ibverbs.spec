@@ -29,9 +29,13 @@ the link its addresses. It needs Linux 6.12 or later.
 
 %package tools
 Summary: RDMA over a Thunderbolt or USB4 cable: the tools
+Requires(pre): grep sed
+Requires(postun): grep sed
 
 %description tools
-tbverbs shows the peers, measures them and says what is wrong with them.
+tbverbs shows the peers, measures them and says what is wrong with them. The
+package also lets programs find a peer by its name, lifts the limit on locked
+memory, and lets Open MPI use the device.
 
 %prep
 %setup -q
@@ -42,6 +46,7 @@ tbverbs shows the peers, measures them and says what is wrong with them.
 %install
 make install-driver DESTDIR=%{buildroot} PREFIX=%{_prefix} SBINDIR=%{_sbindir}
 make -C cli install DESTDIR=%{buildroot} PREFIX=%{_prefix}
+make install-nss install-settings DESTDIR=%{buildroot} NSSDIR=%{_libdir}
 
 # rpm appends the file that -f names to the lines below it.
 %pre dkms -f packaging/unregister.sh
@@ -55,6 +60,12 @@ dkms install %{name}/%{version} || echo 'The module was not built; see `tbverbs 
 %postun dkms -f packaging/deactivate.sh
 [ "$1" = 0 ] || exit 0
 
+%pre tools -f packaging/add-nss.sh
+[ ! -e %{_libdir}/libnss_tbverbs.so.2 ] || exit 0
+
+%postun tools -f packaging/remove-nss.sh
+[ "$1" = 0 ] || exit 0
+
 %files dkms
 %license LICENSE
 /usr/src/%{name}-%{version}
@@ -66,6 +77,9 @@ dkms install %{name}/%{version} || echo 'The module was not built; see `tbverbs 
 %files tools
 %license LICENSE
 %doc docs/*.md
+%config(noreplace) /etc/security/limits.d/30-%{name}.conf
+%config(noreplace) /etc/profile.d/%{name}.sh
 %{_bindir}/tbverbs
+%{_libdir}/libnss_tbverbs.so.2
 %{_mandir}/man1/tbverbs.1*
 %{_datadir}/bash-completion/completions/tbverbs

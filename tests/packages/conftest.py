@@ -7,8 +7,25 @@ from pathlib import Path
 
 import pytest
 
-from tbvlab import host, paths
+from shared_lab import kernel_warnings
+from tbvlab import Lab, Shape, console, host, kernels, module, paths
 
+SHAPE = Shape(driver=False, systemd=True, package_sets=("install",))
+# Takes away what the lab gives a guest. depmod reads every module, so only a few are left to it.
+PREPARE = """
+rm /usr/local/bin/tbv* /usr/local/lib/tbv*
+sed -i '/ibverbs/,$d' /etc/modprobe.d/lab.conf
+git config --global safe.directory '*'
+echo 'MAKE[0]="cp /lab/release/thunderbolt_ibverbs.ko ."' >/etc/dkms/thunderbolt-ibverbs.conf
+
+cd /usr/lib/modules
+kernel=$(uname -r)
+needed=$(modprobe --all --ignore-install --show-depends thunderbolt rdma_ucm |
+    sed -n 's|^insmod .*/modules/||p' | sort -u)
+mkdir /run/modules
+cp -P --parents $needed $kernel/build $kernel/modules.* /run/modules
+mount --bind /run/modules /usr/lib/modules
+"""
 # A throwaway overlay on a root, with no network and no sight of the host's udev.
 MOUNT = """
 lower=$1 scratch=$2 share=$3; shift 3
@@ -100,3 +117,22 @@ def rpms(release, debs):
 @pytest.fixture
 def system(tmp_path, release):
     return lambda root: System(root, tmp_path, release)
+
+
+@pytest.fixture(scope="module")
+def guests(release, debs):
+    """Two that boot systemd and udev, with nothing of ours installed.
+
+    Under emulation the module would compile for many minutes, so DKMS is told to take the one that
+    the lab built. test_dkms.py lets it compile.
+    """
+    shared = paths.SHARED / "release"
+    shutil.rmtree(shared, ignore_errors=True)
+    shutil.copytree(release, shared, ignore=shutil.ignore_patterns("build"))
+    shutil.copy(module.build(kernels.find(SHAPE.kernel)) / f"updates/{module.NAME}.ko", shared)
+    with Lab.up(SHAPE) as lab:
+        lab.on_all("sh", "-ec", PREPARE)
+        yield lab
+        consoles = {host: console.Reader(host).new_text() for host in lab.hosts}
+    shutil.rmtree(shared)
+    assert kernel_warnings(consoles) == []

@@ -1,19 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Guests that boot systemd and udev: a installs the packages, and b installs from a git URL.
 
-Under emulation the module would compile for many minutes, so DKMS is told to take the one that the
-lab built. test_dkms.py lets it compile. The tests run in order, on one boot.
+The tests run in order, on one boot.
 """
 
 import json
-import shutil
 
-import pytest
-
-from shared_lab import kernel_warnings
-from tbvlab import Lab, Shape, console, kernels, module, paths
-
-SHAPE = Shape(driver=False, systemd=True, package_sets=("install",))
 INSTALL = {
     "a": "dpkg --install /lab/release/deb/*.deb",
     "b": "git clone file:///lab/release/source /root/clone; make -C /root/clone install CFLAGS=-O0",
@@ -22,46 +14,19 @@ REMOVE = {
     "a": "dpkg --purge thunderbolt-ibverbs-dkms thunderbolt-ibverbs-tools",
     "b": "make -C /root/clone uninstall",
 }
-# Takes away what the lab gives a guest. depmod reads every module, so only a few are left to it.
-PREPARE = """
-rm /usr/local/bin/tbv* /usr/local/lib/tbv*
-sed -i '/ibverbs/,$d' /etc/modprobe.d/lab.conf
-git config --global safe.directory '*'
-echo 'MAKE[0]="cp /lab/release/thunderbolt_ibverbs.ko ."' >/etc/dkms/thunderbolt-ibverbs.conf
-
-cd /usr/lib/modules
-kernel=$(uname -r)
-needed=$(modprobe --all --ignore-install --show-depends thunderbolt rdma_ucm |
-    sed -n 's|^insmod .*/modules/||p' | sort -u)
-mkdir /run/modules
-cp -P --parents $needed $kernel/build $kernel/modules.* /run/modules
-mount --bind /run/modules /usr/lib/modules
-"""
 TRACES = """
 find /run/modules /var/lib/dkms /var/lib/dpkg/info /usr/local /etc/udev /usr/lib/udev/rules.d \
     /usr/sbin /usr/bin /usr/src /sys/module /sys/class/net /sys/class/infiniband/ \
+    /etc/security /etc/profile.d /usr/lib/*/libnss_* \
     -path '/usr/src/linux*' -prune -o -path '/sys/*/*/*/*' -prune -o \
-    \\( -name 'thunderbolt?ibverbs*' -o -name 'tbverbs*' -o -name 'tbv[-0]*' \\) -print
+    \\( -name '*thunderbolt?ibverbs*' -o -name '*tbverbs*' -o -name 'tbv[-0]*' \\) -print
+grep tbverbs /etc/nsswitch.conf || true
 """
 
 
 def each(lab, scripts):
     for job in [lab.start(host, "sh", "-ec", script) for host, script in scripts.items()]:
         job.wait(600)
-
-
-@pytest.fixture(scope="module")
-def guests(release, debs):
-    shared = paths.SHARED / "release"
-    shutil.rmtree(shared, ignore_errors=True)
-    shutil.copytree(release, shared, ignore=shutil.ignore_patterns("build"))
-    shutil.copy(module.build(kernels.find(SHAPE.kernel)) / f"updates/{module.NAME}.ko", shared)
-    with Lab.up(SHAPE) as lab:
-        lab.on_all("sh", "-ec", PREPARE)
-        yield lab
-        consoles = {host: console.Reader(host).new_text() for host in lab.hosts}
-    shutil.rmtree(shared)
-    assert kernel_warnings(consoles) == []
 
 
 def working_status(lab, host):
@@ -100,6 +65,8 @@ def test_plugging_in_loads_the_module_with_the_configured_address(guests):
     each(guests, {"a": configure.format("192.0.2.1/24"), "b": configure.format("192.0.2.2/24")})
     guests.cable("a-b", "--plug")
     assert ping_pong(guests) == "192.0.2.1"
+    assert guests.on("a", "getent", "hosts", "b").stdout.split() == ["192.0.2.2", "b"]
+    assert guests.on("b", "getent", "hosts", "a").stdout.split() == ["192.0.2.1", "a"]
 
 
 def test_removal_leaves_nothing(guests):

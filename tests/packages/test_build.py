@@ -7,7 +7,10 @@ import re
 from tbvlab import cache, host, module, paths, root
 
 DRIVER_FILES = ("/dkms.conf", "/Kbuild", "/70-thunderbolt-ibverbs.rules", "/tbv-identity")
-TOOLS_FILES = ("/bin/tbverbs", "/man1/tbverbs.1", "/completions/tbverbs")
+TOOLS_FILES = (
+    *("/bin/tbverbs", "/man1/tbverbs.1", "/completions/tbverbs", "/libnss_tbverbs.so.2"),
+    *("/limits.d/30-thunderbolt-ibverbs.conf", "/profile.d/thunderbolt-ibverbs.sh"),
+)
 
 # The headers depend on a compiler that runs on arm64, so they are unpacked and not installed.
 UNPACK_HEADERS = r"""

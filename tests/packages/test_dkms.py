@@ -22,6 +22,7 @@ WAYS = {
 SHARED_FILES = (
     *("var/lib/dpkg/*-old", "var/lib/dpkg/status", "var/lib/dpkg/lock*", "var/log/dpkg.log"),
     *("var/lib/dpkg/triggers/*", "var/lib/dkms/mok.*", "usr/lib/modules/*/modules.*"),
+    "etc/nsswitch.conf",
 )
 
 
@@ -39,6 +40,7 @@ def left_behind(machine):
 def test_install_builds_a_signed_module_and_removal_leaves_nothing(system, debs, way):
     install, remove = WAYS[way]
     machine = system(root.layer("install"))
+    switch = machine.sh("cat /etc/nsswitch.conf").stdout
     machine.sh(install)
     assert "DKMS" in machine.sh(f"modinfo -k {KERNEL} -F signer thunderbolt_ibverbs").stdout
     assert "warning:" not in machine.sh("cat /var/lib/dkms/*/[0-9]*/*/*/log/make.log").stdout
@@ -48,6 +50,7 @@ def test_install_builds_a_signed_module_and_removal_leaves_nothing(system, debs,
 
     machine.sh(remove)
     assert left_behind(machine) == []
+    assert machine.sh("cat /etc/nsswitch.conf").stdout == switch
     assert (
         machine.sh("grep -l thunderbolt_ibverbs /usr/lib/modules/*/modules.*", False).stdout == ""
     )

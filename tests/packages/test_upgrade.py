@@ -16,6 +16,7 @@ VERSION = (paths.CHECKOUT / "VERSION").read_text().strip()
 KERNEL = "$(ls /usr/lib/modules)"
 OTHER_SOURCE = f"usr/src/{NAME}-0.3.4"
 PROVIDER = "etc/libibverbs.d/usb4_rdma.driver"
+SETTINGS = f"/etc/nsswitch.conf /etc/security/limits.d/30-{NAME}.conf"
 
 OTHER_CONFIGURATION = f"""
 PACKAGE_NAME={NAME}
@@ -193,3 +194,36 @@ def test_rpm_upgrades_our_last_release_and_removes_this_one(machine, rpms, relea
     has_only_ours(machine)
     machine.rpm("--erase", f"{NAME}-dkms")
     assert machine.sh("dkms status").stdout == ""
+
+
+@pytest.mark.parametrize("way", ["deb", "rpm", "make"])
+def test_the_settings_come_with_an_upgrade_and_then_are_the_administrators(
+    machine, debs, rpms, released, way
+):
+    def install(folder, packages):
+        if way == "deb":
+            machine.sh(f"dpkg --install {folder}/*-tools_*.deb")
+        elif way == "rpm":
+            machine.rpm("--upgrade", "--force", *(p for p in packages if "-tools-" in p.name))
+        elif folder == "deb":
+            machine.sh(OUR_INSTALLS[way])
+
+    def settings():
+        return machine.sh(f"grep -hs 'tbverbs\\|^[^#].*memlock' {SETTINGS}", check=False).stdout
+
+    install("released/build/deb", released.glob("build/rpm/RPMS/*/*.rpm"))
+    assert settings() == ""
+    install("deb", rpms)
+    assert "dns tbverbs" in settings() and "unlimited" in settings()
+
+    machine.sh(f"sed -i 's/ tbverbs//; s/unlimited/65536/' {SETTINGS}")
+    edited = settings()
+    install("deb", rpms)
+    assert settings() == edited
+
+
+def test_rpm_removes_the_settings(machine, rpms):
+    machine.rpm("--install", *(path for path in rpms if "-tools-" in path.name))
+    machine.sh(f"grep -q tbverbs /etc/nsswitch.conf; ls {SETTINGS}")
+    machine.rpm("--erase", f"{NAME}-tools")
+    machine.sh(f"! grep -s 'tbverbs\\|memlock' {SETTINGS} | grep .")
