@@ -9,15 +9,19 @@ CFLAGS ?= -O2 -g
 # An install clears this, so that a newer compiler's warning does not stop it.
 WERROR := -Werror
 WARNINGS := -Wall -Wextra $(WERROR)
-FLAGS := -std=gnu11 -D_GNU_SOURCE -I../include $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c)))
+FLAGS := -std=gnu11 -D_GNU_SOURCE -I../include -I../nss \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+# `tbverbs hosts` and a look-up by name must agree on which names are free.
+SHARED := netlink.c rivals.c
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c) $(SHARED)))
+vpath %.c ../nss
 
 .PHONY: all install uninstall
 all: $(O)/bin/tbverbs
 
 $(O)/bin/tbverbs: $(OBJECTS)
 	mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lresolv
 
 $(O)/main.o: ../VERSION
 $(O)/main.o: FLAGS += -DVERSION='"$(VERSION)"'

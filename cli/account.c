@@ -138,7 +138,7 @@ static void print_balance(struct json_object *account)
 	long long rest = number(account, "unaccounted");
 
 	if (number(account, "cancelled"))
-		printf("  %s never left a ring that stopped.\n",
+		printf("  %s never left, because the link stopped.\n",
 		       counted(number(account, "cancelled"), "frame").text);
 	if (number(account, "lost"))
 		printf("  The cable lost %s.\n", counted(number(account, "lost"), "frame").text);
@@ -169,7 +169,7 @@ void print_account(struct json_object *account)
 		print_parts(arrived, arrived_parts, "");
 	}
 	if (number(arrived, "rescued"))
-		printf("  The poll rescued %lld of them, for want of an interrupt.\n",
+		printf("  Polling found %lld of them, which no interrupt had announced.\n",
 		       number(arrived, "rescued"));
 	print_balance(account);
 	if (sent) {

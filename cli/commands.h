@@ -6,7 +6,9 @@
 #include "output.h"
 
 struct options {
+	bool help;
 	bool json;
+	bool mpi;
 	double interval; /* seconds */
 	long count; /* 0: for ever */
 	char **operands;
@@ -18,5 +20,6 @@ enum exit_status run_watch(const struct options *options);
 enum exit_status run_explain(const struct options *options);
 enum exit_status run_doctor(const struct options *options);
 enum exit_status run_ping(const struct options *options);
+enum exit_status run_hosts(const struct options *options);
 
 #endif

@@ -21,14 +21,15 @@ _tbverbs() {
 	esac
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		case $word in
-		status | doctor | ping | watch | counters | explain) command=${command:-$word} ;;
+		status | doctor | ping | hosts | watch | counters | explain) command=${command:-$word} ;;
 		esac
 	done
 
 	case $command:$current in
 	watch:*) mapfile -t COMPREPLY < <(compgen -W "$options --count --interval" -- "$current") ;;
+	hosts:*) mapfile -t COMPREPLY < <(compgen -W "$options --mpi" -- "$current") ;;
 	*:-*) mapfile -t COMPREPLY < <(compgen -W "$options" -- "$current") ;;
-	:*) mapfile -t COMPREPLY < <(compgen -W 'status doctor ping watch counters explain' -- "$current") ;;
+	:*) mapfile -t COMPREPLY < <(compgen -W 'status doctor ping hosts watch counters explain' -- "$current") ;;
 	ping:*) _tbverbs_peers "$current" ;;
 	doctor:* | explain:*) compopt -o default ;;
 	esac

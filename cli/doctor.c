@@ -12,6 +12,7 @@
 #include "judge.h"
 #include "mac.h"
 #include "measure.h"
+#include "probe.h"
 #include "snapshot.h"
 
 #define REPORT_FORMAT "tbverbs-doctor"
@@ -30,20 +31,20 @@ static bool has_rails(struct json_object *snapshot, struct json_object *peer)
 
 		if (text_is(cable, "host_id", text(peer, "host_id")) &&
 		    text_is(cable, "problem", "none") && number(cable, "advertised") &&
-		    number(cable, "rails_running"))
+		    number(cable, "rails_running") && !number(cable, "remote_port_down"))
 			return true;
 	}
 	return false;
 }
 
 /* Loss and silence show only under traffic, so it makes some between two snapshots. */
-static void exercise_links(struct json_object *report, struct json_object *before)
+static void exercise_links(struct json_object *report, bool netdev_up)
 {
 	struct json_object *measurements = put(report, "measurements", new_record());
-	struct json_object *peers = member(before, "peers");
+	struct json_object *before = member(report, "before"), *peers = member(before, "peers");
 	bool listen = false;
 
-	for (size_t i = 0; i < length(peers); i++) {
+	for (size_t i = 0; netdev_up && i < length(peers); i++) {
 		struct json_object *peer = item(peers, i), *result;
 
 		if (!has_rails(before, peer))
@@ -59,6 +60,61 @@ static void exercise_links(struct json_object *report, struct json_object *befor
 	put(report, "after", snapshot_take());
 }
 
+static struct json_object *measurement_of(struct json_object *report, struct json_object *peer)
+{
+	return member(member(report, "measurements"), text(peer, "host_id"));
+}
+
+/* Only a link that answers its echoes can show what else is wrong. */
+static void probe_peers(struct json_object *report)
+{
+	struct json_object *change =
+		snapshot_difference(member(report, "before"), member(report, "after"));
+	struct json_object *host = member(report, "host"), *peers = member(change, "peers");
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *peer = item(peers, i), *result = measurement_of(report, peer);
+
+		if (!number(result, "complete"))
+			continue;
+		if (number(peer, "rx_stranded") ||
+		    number(peer, "rx_rescued") >= LOST_INTERRUPTS_TO_PROVE)
+			put(result, "interrupts", count_lost_interrupts(peer));
+		if (usable_address(host))
+			put(result, "reach", probe_peer(host, peer));
+	}
+	json_object_put(change);
+}
+
+/* NULL if it is in another namespace, where its index may be that of another netdev here. */
+static struct json_object *our_netdev(struct json_object *device)
+{
+	struct json_object *netdev;
+
+	if (!*text(device, "netdev"))
+		return NULL;
+	netdev = netdev_facts(text(device, "netdev"));
+	if (!*text(netdev, "address") || text_is(netdev, "address", text(device, "address")))
+		return netdev;
+	json_object_put(netdev);
+	return NULL;
+}
+
+static void probe_host(struct json_object *host)
+{
+	const char *netdev = text(member(host, "netdev"), "name");
+	struct json_object *rdma = rdma_facts(netdev);
+
+	put_flag(host, "netdev_name_taken", strcmp(netdev, "tbv0") != 0 && if_nametoindex("tbv0"));
+	if (rdma)
+		add_access_facts(put(host, "rdma", rdma));
+	if (number(rdma, "gid_index") > 1)
+		add_user_facts(rdma);
+	add_address_facts(host);
+	if (device_opens(rdma))
+		put(host, "self_test", probe_device(host));
+}
+
 static void add_mac_netdevs(struct json_object *host, struct json_object *macs)
 {
 	struct json_object *netdevs = put(host, "mac_netdevs", new_list());
@@ -71,8 +127,7 @@ static void add_mac_netdevs(struct json_object *host, struct json_object *macs)
 static struct json_object *gather(void)
 {
 	struct json_object *report = new_record();
-	struct json_object *host, *before, *rdma;
-	const char *netdev;
+	struct json_object *host, *before, *netdev;
 
 	put_text(report, "format", REPORT_FORMAT);
 	put_number(report, "version", REPORT_VERSION);
@@ -81,17 +136,16 @@ static struct json_object *gather(void)
 		return report;
 
 	before = put(report, "before", snapshot_take());
-	netdev = text(member(before, "device"), "netdev");
-	if (*netdev) {
-		put(host, "netdev", netdev_facts(netdev));
-		put_flag(host, "netdev_name_taken",
-			 strcmp(netdev, "tbv0") != 0 && if_nametoindex("tbv0"));
-		rdma = rdma_facts(netdev);
-		if (rdma)
-			add_access_facts(put(host, "rdma", rdma));
-	}
+	netdev = our_netdev(member(before, "device"));
 	add_mac_netdevs(host, member(before, "macs"));
-	exercise_links(report, before);
+	exercise_links(report, number(netdev, "up"));
+	/* After the echoes, so that a link that has just come up has had time for its addresses. */
+	if (netdev) {
+		put(host, "netdev", netdev);
+		probe_host(host);
+		probe_peers(report);
+	}
+	make_printable(report);
 	return report;
 }
 
@@ -143,7 +197,7 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 
 	if (!number(measurement, "complete")) {
 		judge_unanswered(findings, host, peer, measurement);
-	} else if (rails_in_state(peer, "probing")) {
+	} else if (rails_in_state(peer, "probing") && !sum_of_cables(change, peer, "error")) {
 		finding = add_finding(findings, WARNING, "dead-rail",
 				      "%lld of the rails to %s get no answer, and %lld work.",
 				      rails_in_state(peer, "probing"), text(peer, "name"),
@@ -151,7 +205,8 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 		set_fix(finding, "Replug the cable. A transmit ring that has hung needs a reboot.");
 	}
 	judge_measurement(findings, change, peer, measurement);
-	judge_loss(findings, host, peer, WARNING);
+	judge_cable_loss(findings, host, peer, WARNING);
+	judge_interrupts(findings, host, peer, member(measurement, "interrupts"));
 	judge_waiting(findings, host, peer, NOTE);
 }
 
@@ -171,28 +226,50 @@ static void judge_macs(struct json_object *findings, struct json_object *report)
 	}
 }
 
+static void judge_reach(struct json_object *findings, struct json_object *report)
+{
+	struct json_object *peers = member(member(report, "after"), "peers");
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *reach = member(measurement_of(report, item(peers, i)), "reach");
+		const char *name = text(item(peers, i), "name");
+
+		if (!reach)
+			continue;
+		judge_paths(findings, member(report, "host"), name, reach);
+		for (size_t j = 0; j < i; j++)
+			judge_two_peers(findings, text(item(peers, j), "name"),
+					member(measurement_of(report, item(peers, j)), "reach"),
+					name, reach);
+	}
+}
+
 static void judge_links(struct json_object *findings, struct json_object *report)
 {
 	struct json_object *change =
 		snapshot_difference(member(report, "before"), member(report, "after"));
 	struct json_object *cables = member(change, "cables"), *peers = member(change, "peers");
+	/* While it is down, no cable carries anything. */
+	bool netdev_up = number(member(member(report, "host"), "netdev"), "up");
 	size_t about_host = length(findings);
 	bool cables_sound;
 
 	for (size_t i = 0; i < length(cables); i++)
-		if (!find(member(change, "macs"), "name", text(item(cables, i), "name")))
+		if (!find(member(change, "macs"), "name", text(item(cables, i), "name")) &&
+		    (netdev_up || !number(item(cables, i), "advertised")))
 			judge_cable(findings, item(cables, i));
 	cables_sound = length(findings) == about_host;
-	for (size_t i = 0; i < length(peers); i++) {
+	for (size_t i = 0; netdev_up && i < length(peers); i++) {
 		struct json_object *peer = item(peers, i);
-		struct json_object *measurement =
-			member(member(report, "measurements"), text(peer, "host_id"));
+		struct json_object *measurement = measurement_of(report, peer);
 
 		if (measurement && has_rails(change, peer))
 			judge_peer(findings, change, peer, measurement);
 		else if (cables_sound && sum_of_cables(change, peer, "advertised"))
 			judge_silence(findings, text(change, "host"), peer);
 	}
+	judge_reach(findings, report);
+	judge_datagrams(findings, member(report, "before"), member(report, "after"));
 	judge_macs(findings, report);
 	json_object_put(change);
 }

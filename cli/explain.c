@@ -10,6 +10,7 @@
 #include "judge.h"
 #include "mac.h"
 #include "snapshot.h"
+#include "words.h"
 
 /* Fewer frames than this may all be on their way. */
 #define FRAMES_THAT_MUST_SHOW 8
@@ -179,6 +180,10 @@ static void print_explanation(struct json_object *result)
 		print_account(item(directions, i));
 	for (size_t i = 0; i < length(macs); i++)
 		print_mac_account(item(macs, i));
+	if (length(directions))
+		puts(ABOUT_FRAMES "\n");
+	if (length(macs))
+		puts(ABOUT_CABLE_NAMES "\n");
 	print_findings(member(result, "findings"));
 	if (findings_status(member(result, "findings")) == EXIT_FINE)
 		printf("%sNothing is stuck.%s\n", colour(GREEN), colour(PLAIN));

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "fields.h"
 #include "findings.h"
+#include "words.h"
 
 static const char *const severities[] = {
 	[NOTE] = "note", [WARNING] = "warning", [ERROR] = "error"
@@ -51,6 +53,30 @@ static enum colour colour_of(struct json_object *finding)
 	return text_is(finding, "severity", severities[WARNING]) ? YELLOW : BOLD;
 }
 
+static bool mentioned(struct json_object *findings, const char *pattern)
+{
+	for (size_t i = 0; i < length(findings); i++)
+		if (!fnmatch(pattern, text(item(findings, i), "cause"), 0) ||
+		    !fnmatch(pattern, text(item(findings, i), "fix"), 0))
+			return true;
+	return false;
+}
+
+static void explain_words(struct json_object *findings)
+{
+	static const char *const words[][2] = {
+		{ "*[Cc]able [0-9]*", ABOUT_CABLE_NAMES },
+		{ "* rail*", ABOUT_RAILS },
+		{ "* ring *", ABOUT_RINGS },
+		{ "* GID*", ABOUT_GIDS },
+		{ NULL },
+	};
+
+	for (size_t i = 0; words[i][0]; i++)
+		if (mentioned(findings, words[i][0]))
+			printf("(%s)\n", words[i][1]);
+}
+
 void print_findings(struct json_object *findings)
 {
 	for (size_t i = 0; i < length(findings); i++) {
@@ -61,6 +87,7 @@ void print_findings(struct json_object *findings)
 		if (member(finding, "fix"))
 			printf("  fix: %s\n", text(finding, "fix"));
 	}
+	explain_words(findings);
 }
 
 enum exit_status findings_status(struct json_object *findings)

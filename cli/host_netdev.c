@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "addresses.h"
 #include "fields.h"
 #include "host.h"
 #include "sysfs.h"
@@ -23,9 +24,23 @@ static in_addr_t bits_of(const struct sockaddr *address)
 	return ((const struct sockaddr_in *)address)->sin_addr.s_addr;
 }
 
+static bool is_among(struct json_object *netdevs, const char *label)
+{
+	size_t size = strcspn(label, ":");
+
+	for (size_t i = 0; i < length(netdevs); i++) {
+		const char *name = json_object_get_string(item(netdevs, i));
+
+		if (strlen(name) == size && !strncmp(name, label, size))
+			return true;
+	}
+	return false;
+}
+
 static void add_ipv4(struct json_object *facts, const struct ifaddrs *ours,
 		     const struct ifaddrs *entries)
 {
+	struct json_object *on_cable = netdev_and_uppers(ours->ifa_name);
 	struct in_addr address = { bits_of(ours->ifa_addr) };
 	char cidr[INET_ADDRSTRLEN + sizeof("/32")];
 
@@ -34,10 +49,11 @@ static void add_ipv4(struct json_object *facts, const struct ifaddrs *ours,
 	put_text(facts, "ipv4", cidr);
 
 	for (const struct ifaddrs *other = entries; other; other = other->ifa_next)
-		if (is_ipv4(other) && strcmp(other->ifa_name, ours->ifa_name) != 0 &&
+		if (is_ipv4(other) && !is_among(on_cable, other->ifa_name) &&
 		    !((bits_of(other->ifa_addr) ^ address.s_addr) & bits_of(ours->ifa_netmask) &
 		      bits_of(other->ifa_netmask)))
 			put_text(facts, "overlaps", other->ifa_name);
+	json_object_put(on_cable);
 }
 
 struct json_object *netdev_facts(const char *netdev)
@@ -63,22 +79,30 @@ struct json_object *netdev_facts(const char *netdev)
 	return facts;
 }
 
-/* The modified EUI-64 address, which is also the host's GID 0. */
-static void add_link_local(struct json_object *record, const char *netdev, const char *mac)
+struct phrase link_local_address(const char *mac)
 {
 	struct in6_addr address = { .s6_addr = { 0xfe, 0x80, [11] = 0xff, 0xfe } };
-	char plain[INET6_ADDRSTRLEN], scoped[INET6_ADDRSTRLEN + IF_NAMESIZE];
+	struct phrase plain = { "" };
 	struct ether_addr bytes;
 
 	if (!ether_aton_r(mac, &bytes))
-		return;
+		return plain;
 
 	memcpy(&address.s6_addr[8], &bytes.ether_addr_octet[0], 3);
 	memcpy(&address.s6_addr[13], &bytes.ether_addr_octet[3], 3);
 	address.s6_addr[8] ^= 2;
-	inet_ntop(AF_INET6, &address, plain, sizeof(plain));
-	snprintf(scoped, sizeof(scoped), "%s%%%s", plain, netdev);
-	put_text(record, "ipv6", scoped);
+	inet_ntop(AF_INET6, &address, plain.text, sizeof(plain.text));
+	return plain;
+}
+
+static void add_link_local(struct json_object *record, const char *netdev, const char *mac)
+{
+	struct phrase plain = link_local_address(mac);
+	char scoped[sizeof(plain) + IF_NAMESIZE];
+
+	snprintf(scoped, sizeof(scoped), "%s%%%s", plain.text, netdev);
+	if (plain.text[0])
+		put_text(record, "ipv6", scoped);
 }
 
 void add_neighbour_facts(struct json_object *record, const char *netdev, const char *mac)

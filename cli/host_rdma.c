@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA device. Its description comes from sysfs, so it needs neither provider nor access. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
+#include <rdma/rdma_cma.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "fields.h"
 #include "host.h"
+#include "host_ip.h"
 #include "sysfs.h"
 
 #define DEVICES "/sys/class/infiniband"
@@ -34,6 +37,23 @@ static void add_gid_index(struct json_object *rdma, const char *device)
 			put_number(rdma, "gid_index", index);
 			return;
 		}
+	}
+}
+
+int find_gid(const char *device, const char *netdev, const union endpoint *address)
+{
+	struct in6_addr wanted = gid_of(address), gid;
+
+	for (int index = 0;; index++) {
+		struct phrase line = first_line(DEVICES "/%s/ports/1/gids/%d", device, index);
+
+		if (inet_pton(AF_INET6, line.text, &gid) != 1)
+			return -1;
+		if (!IN6_ARE_ADDR_EQUAL(&gid, &wanted))
+			continue;
+		line = first_line(DEVICES "/%s/ports/1/gid_attrs/ndevs/%d", device, index);
+		if (!strcmp(line.text, netdev))
+			return index;
 	}
 }
 
@@ -62,43 +82,78 @@ struct json_object *rdma_facts(const char *netdev)
 	return rdma;
 }
 
+/* Gives 0 or an errno. */
+static int try_to_open(const char *path)
+{
+	int file = open(path, O_RDWR | O_CLOEXEC);
+
+	if (file < 0)
+		return errno;
+	close(file);
+	return 0;
+}
+
 static void add_node(struct json_object *rdma, const char *node)
 {
 	char path[PATH_MAX];
-	int file, error;
+	int error;
 
 	snprintf(path, sizeof(path), "/dev/infiniband/%s", node);
-	file = open(path, O_RDWR | O_CLOEXEC);
-	error = file < 0 ? errno : 0;
+	error = try_to_open(path);
 	put_text(rdma, "node", path);
 	put_flag(rdma, "node_exists", error != ENOENT);
 	if (error)
 		put_text(rdma, "node_error", strerror(error));
-	else
-		close(file);
+}
+
+struct ibv_context *open_device(const char *name)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = NULL;
+	int error = ENODEV;
+
+	for (struct ibv_device **device = devices; device && *device && !context; device++) {
+		if (strcmp(ibv_get_device_name(*device), name) != 0)
+			continue;
+		context = ibv_open_device(*device);
+		error = errno;
+	}
+	if (devices)
+		ibv_free_device_list(devices);
+	errno = error;
+	return context;
 }
 
 static void add_provider(struct json_object *rdma)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = open_device(text(rdma, "name"));
+	int error = context ? 0 : errno;
 
-	put_flag(rdma, "provider", false);
-	if (!devices)
+	put_flag(rdma, "provider", error != ENODEV);
+	if (context)
+		ibv_close_device(context);
+	else if (error != ENODEV)
+		put_text(rdma, "open_error", strerror(error));
+}
+
+bool device_opens(struct json_object *rdma)
+{
+	return number(rdma, "provider") && !member(rdma, "open_error");
+}
+
+static void add_connection_manager(struct json_object *rdma)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	int error = errno;
+
+	if (channel) {
+		rdma_destroy_event_channel(channel);
 		return;
-
-	for (struct ibv_device **device = devices; *device; device++) {
-		struct ibv_context *context;
-
-		if (!text_is(rdma, "name", ibv_get_device_name(*device)))
-			continue;
-		context = ibv_open_device(*device);
-		if (context)
-			ibv_close_device(context);
-		else
-			put_text(rdma, "open_error", strerror(errno));
-		put_flag(rdma, "provider", true);
 	}
-	ibv_free_device_list(devices);
+	/* The library tries other paths after this one, and reports the last failure. */
+	error = try_to_open(CM_NODE) ?: error;
+	put_text(rdma, "cm_error", strerror(error));
+	put_flag(rdma, "cm_node_exists", !access(CM_NODE, F_OK));
 }
 
 void add_access_facts(struct json_object *rdma)
@@ -115,4 +170,6 @@ void add_access_facts(struct json_object *rdma)
 			add_node(rdma, node);
 	}
 	json_object_put(nodes);
+	if (device_opens(rdma))
+		add_connection_manager(rdma);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What can be wrong before a cable carries a frame. */
+#include <errno.h>
 #include <string.h>
 
 #include "fields.h"
@@ -40,6 +41,11 @@ static bool judge_handshake(struct json_object *findings, struct json_object *ca
 				      remote, text(cable, "name"));
 		set_fix(finding, "On the clone, run `sudo rm /etc/machine-id; sudo "
 				 "systemd-machine-id-setup` and reboot.");
+	} else if (number(cable, "remote_port_down")) {
+		finding = add_finding(findings, ERROR, "peer-netdev-down",
+				      "tbv0 is down on %s, so cable %s carries nothing.", remote,
+				      text(cable, "name"));
+		set_fix(finding, "There, run `sudo ip link set tbv0 up`.");
 	} else if (!number(cable, "remote_max_version")) {
 		finding =
 			add_finding(findings, ERROR, "no-hello",
@@ -75,6 +81,28 @@ static void judge_taken_rings(struct json_object *findings, struct json_object *
 			 "replug the cable. This module carries IP too.");
 }
 
+static void report_failed_rail(struct json_object *findings, struct json_object *cable)
+{
+	long long running = number(cable, "rails_running"), error = number(cable, "error");
+	struct json_object *finding = add_finding(findings, running ? WARNING : ERROR,
+						  "rail-failed",
+						  "A rail on cable %s did not start: %s.",
+						  text(cable, "name"), strerror((int)error));
+
+	if (error == ENOMEM)
+		set_fix(finding,
+			"Each rail needs 9 MiB. If `dmesg` says \"swiotlb buffer is full\", the "
+			"kernel's bounce buffers have run out: boot with swiotlb=131072, which is "
+			"256 MiB. Or use fewer rails: `echo %lld | sudo tee " PARAMETERS "/rails`.",
+			running ?: 1);
+	else if (number(cable, "vendor") == AMD_VENDOR)
+		set_fix(finding, "Read `dmesg`, and replug the cable.");
+	else
+		set_fix(finding,
+			"Read `dmesg`. Older Intel controllers allow one path to a host, so "
+			"unload thunderbolt_net and load this module with rails=1.");
+}
+
 static void judge_rails(struct json_object *findings, struct json_object *cable, const char *remote)
 {
 	long long offered = number(cable, "rails_offered"), agreed = number(cable, "rails_agreed");
@@ -87,14 +115,8 @@ static void judge_rails(struct json_object *findings, struct json_object *cable,
 				      agreed, counted(offered, "rail").text, text(cable, "name"));
 		set_fix(finding, "Run `tbverbs doctor` there.");
 	}
-	if (number(cable, "error") && number(cable, "rails_running") < (agreed ?: 1)) {
-		finding = add_finding(findings, number(cable, "rails_running") ? WARNING : ERROR,
-				      "rail-failed", "A rail on cable %s did not start: %s.",
-				      text(cable, "name"), strerror((int)number(cable, "error")));
-		set_fix(finding,
-			"Read `dmesg`. Older Intel controllers allow one path to a host, so "
-			"unload thunderbolt_net and load this module with rails=1.");
-	}
+	if (number(cable, "error") && number(cable, "rails_running") < (agreed ?: 1))
+		report_failed_rail(findings, cable);
 }
 
 static void judge_speed(struct json_object *findings, struct json_object *cable)

@@ -3,19 +3,21 @@
 #include <string.h>
 
 #include "fields.h"
+#include "host.h"
 #include "judge.h"
 
 #define OLDEST_KERNEL "6.12"
 #define ENOUGH_LOCKED_MIB 1024
-#define MTU_FOR_4096 4200
 
 static void judge_missing_module(struct json_object *findings, struct json_object *host)
 {
 	struct json_object *finding;
 
 	if (number(host, "module_loaded")) {
-		finding = add_finding(findings, ERROR, "module-unreachable",
-				      "The module is loaded, but not in this network namespace.");
+		finding =
+			add_finding(findings, ERROR, "module-unreachable",
+				    "The module is loaded, but answers tbverbs only in the host's "
+				    "own network namespace.");
 		set_fix(finding, "Run on the host, or give the container host networking.");
 	} else if (strverscmp(text(host, "kernel"), OLDEST_KERNEL) < 0) {
 		finding = add_finding(findings, ERROR, "kernel-too-old",
@@ -61,49 +63,6 @@ static void judge_bus(struct json_object *findings, struct json_object *host)
 	}
 }
 
-static void judge_addresses(struct json_object *findings, struct json_object *netdev,
-			    struct json_object *rdma)
-{
-	const char *name = text(netdev, "name");
-	struct json_object *finding = NULL;
-
-	if (!number(netdev, "up"))
-		finding = add_finding(findings, ERROR, "netdev-down", "%s is down.", name);
-	else if (!member(netdev, "ipv4"))
-		finding =
-			add_finding(findings, ERROR, "no-address", "%s has no IPv4 address.", name);
-	else if (number(rdma, "gid_index") > 1)
-		finding =
-			add_finding(findings, WARNING, "gid-order",
-				    "The IPv4 address is GID %lld, and many programs assume GID 1.",
-				    number(rdma, "gid_index"));
-	if (finding)
-		set_fix(finding, "Run `sudo tbv-identity %s`, and keep network managers off it.",
-			name);
-}
-
-static void judge_netdev(struct json_object *findings, struct json_object *netdev)
-{
-	struct json_object *finding;
-
-	if (member(netdev, "overlaps")) {
-		finding = add_finding(findings, WARNING, "address-overlap",
-				      "The network of %s, %s, overlaps that of %s.",
-				      text(netdev, "name"), text(netdev, "ipv4"),
-				      text(netdev, "overlaps"));
-		set_fix(finding,
-			"On every host, set ADDRESS in /etc/thunderbolt-ibverbs.conf and "
-			"run `sudo tbv-identity %s`.",
-			text(netdev, "name"));
-	}
-	if (number(netdev, "mtu") < MTU_FOR_4096) {
-		finding = add_finding(findings, NOTE, "small-mtu",
-				      "An MTU of %lld keeps rdma_cm below a path MTU of 4096.",
-				      number(netdev, "mtu"));
-		set_fix(finding, "Run `sudo ip link set %s mtu 9000`.", text(netdev, "name"));
-	}
-}
-
 static void judge_rdma(struct json_object *findings, struct json_object *rdma)
 {
 	struct json_object *finding;
@@ -142,20 +101,81 @@ static void judge_rdma(struct json_object *findings, struct json_object *rdma)
 	}
 }
 
+static void judge_connection_manager(struct json_object *findings, struct json_object *rdma)
+{
+	struct json_object *finding;
+
+	if (!member(rdma, "cm_error"))
+		return;
+
+	finding = add_finding(findings, ERROR, "no-rdma-cm",
+			      "Cannot open " CM_NODE ", through which many programs connect: %s.",
+			      text(rdma, "cm_error"));
+	if (number(rdma, "cm_node_exists"))
+		set_fix(finding,
+			"Install rdma-core, whose udev rule opens it to every user, or run "
+			"`sudo chmod 666 " CM_NODE "`.");
+	else
+		set_fix(finding, "Run `sudo modprobe rdma_ucm`. Start a container with "
+				 "`--device /dev/infiniband`.");
+}
+
+static bool locks_too_little(struct json_object *host)
+{
+	return member(host, "memlock_kib") &&
+	       number(host, "memlock_kib") < ENOUGH_LOCKED_MIB * 1024;
+}
+
+static void judge_self_test(struct json_object *findings, struct json_object *host)
+{
+	struct json_object *test = member(host, "self_test"), *finding;
+
+	if (text_is(test, "failed_call", "ibv_reg_mr") && locks_too_little(host))
+		return;
+
+	if (member(test, "failed_call")) {
+		finding = add_finding(
+			findings, ERROR, "self-test-failed",
+			"RDMA does not work even within this host: %s fails with \"%s\".",
+			text(test, "failed_call"), text(test, "error"));
+		set_fix(finding,
+			"See that the interface lo is up, and whether `rdma resource` or "
+			"`free` shows something used up. If not, read `dmesg`, and report it "
+			"with `tbverbs doctor --json`.");
+	} else if (number(test, "corrupt")) {
+		finding = add_finding(findings, ERROR, "corrupt-data",
+				      "A message within this host arrived with other bytes.");
+		set_fix(finding,
+			"Test this host's memory, and report it with `tbverbs doctor --json`.");
+	}
+}
+
+static void report_moved_netdev(struct json_object *findings)
+{
+	struct json_object *finding =
+		add_finding(findings, ERROR, "netdev-elsewhere",
+			    "tbv0 has been moved to another network namespace, so programs here "
+			    "cannot use it.");
+
+	set_fix(finding, "Move it back: `sudo ip -netns NAME link set tbv0 netns 1 && sudo "
+			 "tbv-identity tbv0`, with a NAME from `ip netns`. Or stop the container "
+			 "that has it, and give that host networking.");
+}
+
 static void judge_locked_memory(struct json_object *findings, struct json_object *host)
 {
 	struct json_object *finding;
 
-	if (!member(host, "memlock_kib") || number(host, "memlock_kib") >= ENOUGH_LOCKED_MIB * 1024)
+	if (!locks_too_little(host))
 		return;
 
 	finding = add_finding(findings, WARNING, "low-memlock",
 			      "This user may lock only %lld KiB, so registering more memory fails.",
 			      number(host, "memlock_kib"));
 	set_fix(finding,
-		"Put `* - memlock unlimited` in /etc/security/limits.d/rdma.conf and log in "
-		"again. A service needs LimitMEMLOCK=infinity, and a container "
-		"`--ulimit memlock=-1`.");
+		"Log in again if you have just installed. Otherwise put `* - memlock unlimited` in "
+		"/etc/security/limits.d/30-thunderbolt-ibverbs.conf first. A service needs "
+		"LimitMEMLOCK=infinity, and a container `--ulimit memlock=-1`.");
 }
 
 void judge_host(struct json_object *findings, struct json_object *host)
@@ -166,9 +186,12 @@ void judge_host(struct json_object *findings, struct json_object *host)
 		judge_missing_module(findings, host);
 	judge_bus(findings, host);
 	if (netdev) {
-		judge_addresses(findings, netdev, rdma);
-		judge_netdev(findings, netdev);
+		judge_netdev(findings, host);
 		judge_rdma(findings, rdma);
+		judge_connection_manager(findings, rdma);
+		judge_self_test(findings, host);
+	} else if (number(host, "module_answers")) {
+		report_moved_netdev(findings);
 	}
 	judge_locked_memory(findings, host);
 }

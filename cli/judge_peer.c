@@ -55,36 +55,61 @@ static bool notable(long long events, long long frames)
 	return events >= NOTABLE_EVENTS && events > frames / NOTABLE_ONE_IN;
 }
 
-static void judge_interrupts(struct json_object *findings, const char *host,
-			     struct json_object *peer, enum severity severity)
+/* The counters alone cannot tell a lost interrupt from one that a timer has beaten. */
+static void note_interrupts(struct json_object *findings, const char *host,
+			    struct json_object *peer)
 {
 	struct json_object *finding;
 
-	if (number(peer, "rx_stranded")) {
-		finding =
-			add_finding(findings, severity == NOTE ? NOTE : ERROR, "stranded-frames",
-				    "%s loses interrupts and its supplemental poll is off: %s from "
-				    "%s waited for a slow timer.",
-				    host, counted(number(peer, "rx_stranded"), "frame").text,
-				    text(peer, "name"));
-		set_fix(finding,
-			"On %s, write -1 to "
-			"/sys/module/thunderbolt_ibverbs/parameters/rx_supp_poll.",
-			host);
-	}
 	if (notable(number(peer, "rx_rescued"), number(peer, "rx_frames"))) {
-		finding = add_finding(findings, severity, "lost-interrupts",
-				      "%s loses interrupts: its poll rescued %lld of %s from %s.",
+		finding = add_finding(findings, NOTE, "lost-interrupts",
+				      "On %s, a timer found %lld of %s from %s before their "
+				      "interrupt did, so that was slow or lost.",
 				      host, number(peer, "rx_rescued"),
 				      counted(number(peer, "rx_frames"), "frame").text,
 				      text(peer, "name"));
-		set_fix(finding, "No data is lost, but each costs up to a millisecond. Leave "
-				 "rx_supp_poll on, and try a newer kernel and BIOS.");
+		set_fix(finding,
+			"No data is lost. `tbverbs doctor` there warns if interrupts are.");
 	}
 }
 
-void judge_loss(struct json_object *findings, const char *host, struct json_object *peer,
-		enum severity severity)
+static void judge_stranded(struct json_object *findings, const char *host, struct json_object *peer,
+			   enum severity severity)
+{
+	struct json_object *finding;
+
+	if (!number(peer, "rx_stranded"))
+		return;
+
+	finding = add_finding(findings, severity, "stranded-frames",
+			      "On %s, %s from %s waited for a slow timer: no interrupt came in "
+			      "time, and rx_supp_poll=0 turns off the quick one.",
+			      host, counted(number(peer, "rx_stranded"), "frame").text,
+			      text(peer, "name"));
+	set_fix(finding, "There, run `echo -1 | sudo tee " PARAMETERS "/rx_supp_poll`.");
+}
+
+void judge_interrupts(struct json_object *findings, const char *host, struct json_object *peer,
+		      struct json_object *trial)
+{
+	bool lost = number(trial, "lost") >= LOST_INTERRUPTS_TO_PROVE;
+	struct json_object *finding;
+
+	judge_stranded(findings, host, peer, lost || !trial ? ERROR : NOTE);
+	if (!lost || number(peer, "rx_stranded"))
+		return;
+
+	finding = add_finding(findings, WARNING, "lost-interrupts",
+			      "%s loses interrupts: none came for %lld of %lld single messages "
+			      "from %s.",
+			      host, number(trial, "lost"), number(trial, "echoes"),
+			      text(peer, "name"));
+	set_fix(finding, "A timer finds each one, so no data is lost, but that takes up to a "
+			 "millisecond. Try a newer kernel and BIOS.");
+}
+
+void judge_cable_loss(struct json_object *findings, const char *host, struct json_object *peer,
+		      enum severity severity)
 {
 	long long resent = number(peer, "retransmits"), missing = number(peer, "rx_missing");
 	struct json_object *finding;
@@ -100,7 +125,14 @@ void judge_loss(struct json_object *findings, const char *host, struct json_obje
 		set_fix(finding, "No data is lost, but each costs a round trip. Reseat the cable, "
 				 "then try another cable or port.");
 	}
-	judge_interrupts(findings, host, peer, severity);
+}
+
+void judge_loss(struct json_object *findings, const char *host, struct json_object *peer,
+		enum severity severity)
+{
+	judge_cable_loss(findings, host, peer, severity);
+	judge_stranded(findings, host, peer, severity);
+	note_interrupts(findings, host, peer);
 }
 
 void judge_waiting(struct json_object *findings, const char *host, struct json_object *peer,

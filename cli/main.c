@@ -8,6 +8,13 @@
 
 #include "commands.h"
 #include "snapshot.h"
+#include "words.h"
+
+#define JSON_OPTION "  -j, --json           print JSON\n"
+#define WATCH_OPTIONS                                                \
+	"  -i, --interval SECS  watch: the time between lines (1)\n" \
+	"  -c, --count N        watch: stop after N intervals\n"
+#define HOSTS_OPTIONS "  -m, --mpi            hosts: print an MPI hostfile\n"
 
 struct command {
 	const char *name;
@@ -16,6 +23,8 @@ struct command {
 	int min_operands;
 	int max_operands;
 	enum exit_status (*run)(const struct options *options);
+	const char *help;
+	const char *own_options;
 };
 
 static enum exit_status run_counters(UNUSED const struct options *options)
@@ -27,13 +36,51 @@ static enum exit_status run_counters(UNUSED const struct options *options)
 	return EXIT_FINE;
 }
 
+static const char status_help[] =
+	"Shows the RDMA device, the GID index to give to programs, and each peer's link and\n"
+	"addresses. A peer is a host at the other end of a cable.\n\n" ABOUT_RAILS
+	"\n" ABOUT_CABLE_NAMES;
+
+static const char doctor_help[] =
+	"Checks this host, each cable and each peer, and gives the cause and the fix of each\n"
+	"problem. Run it as the user who runs the RDMA programs. With FILE, it judges a saved\n"
+	"`tbverbs doctor --json` instead.";
+
+static const char ping_help[] =
+	"Measures the round trip and the bandwidth, and compares every byte that comes back.\n"
+	"Nothing need be started on the peer. PEER is a name or any address that `tbverbs status`\n"
+	"shows. Without it, each peer that is up is measured in turn.";
+
+static const char hosts_help[] =
+	"Prints lines for /etc/hosts, or a hostfile for Open MPI and MPICH, with this host and\n"
+	"each peer that is up. A name is not used if it is no valid host name, if two hosts claim\n"
+	"it, or if it already stands for another address here.";
+
+static const char watch_help[] =
+	"Prints a line for each peer and interval, until it is interrupted.\n\n" ABOUT_COLUMNS;
+
+static const char counters_help[] =
+	"Prints every counter of the module, always as JSON. `tbverbs explain` reads the result.";
+
+static const char explain_help[] =
+	"Says where every frame went and what is stuck. Each FILE is a saved `tbverbs counters`,\n"
+	"or - for standard input. Give one from each end of a link, one end's from before and\n"
+	"after a run, or all four.\n\n" ABOUT_FRAMES;
+
 static const struct command commands[] = {
-	{ "status", "", "the device, its addresses and each peer", 0, 0, run_status },
-	{ "doctor", "[FILE]", "what is wrong, and how to fix it", 0, 1, run_doctor },
-	{ "ping", "[PEER]", "latency, bandwidth and a data check", 0, 1, run_ping },
-	{ "watch", "", "throughput, round trip and loss, live", 0, 0, run_watch },
-	{ "counters", "", "a snapshot of every counter, as JSON", 0, 0, run_counters },
-	{ "explain", "FILE...", "where every frame went, from snapshots", 1, 4, run_explain },
+	{ "status", "", "the device, its addresses and each peer", 0, 0, run_status, status_help,
+	  "" },
+	{ "doctor", "[FILE]", "what is wrong, and how to fix it", 0, 1, run_doctor, doctor_help,
+	  "" },
+	{ "ping", "[PEER]", "latency, bandwidth and a data check", 0, 1, run_ping, ping_help, "" },
+	{ "hosts", "", "a hosts file or an MPI hostfile", 0, 0, run_hosts, hosts_help,
+	  HOSTS_OPTIONS },
+	{ "watch", "", "throughput, round trip and loss, live", 0, 0, run_watch, watch_help,
+	  WATCH_OPTIONS },
+	{ "counters", "", "a snapshot of every counter, as JSON", 0, 0, run_counters, counters_help,
+	  "" },
+	{ "explain", "FILE...", "where every frame went, from snapshots", 1, 4, run_explain,
+	  explain_help, "" },
 	{ NULL },
 };
 
@@ -43,15 +90,18 @@ static void print_help(void)
 	     "Shows and checks RDMA over Thunderbolt. No command needs root.\n\nCommands:");
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-8s %-11s %s\n", command->name, command->operands, command->summary);
-	puts("\nOptions:\n"
-	     "  -j, --json           print JSON\n"
-	     "  -i, --interval SECS  watch: the time between lines (1)\n"
-	     "  -c, --count N        watch: stop after N intervals\n"
+	puts("\nOptions:\n" JSON_OPTION WATCH_OPTIONS HOSTS_OPTIONS
 	     "  -h, --help           print this\n"
 	     "  -V, --version        print the version\n\n"
-	     "The default command is status. explain takes snapshots from both ends of a link, from\n"
-	     "one end before and after, or all four. doctor FILE reads a saved `doctor --json`.\n"
+	     "The default command is status. `tbverbs COMMAND --help` says more about each.\n"
 	     "Exit status: 0 all is well, 1 a problem was found, 2 the command could not run.");
+}
+
+static void print_help_of(const struct command *command)
+{
+	printf("Usage: tbverbs %s [OPTION]...%s%s\n%s\n\nOptions:\n" JSON_OPTION "%s",
+	       command->name, *command->operands ? " " : "", command->operands, command->help,
+	       command->own_options);
 }
 
 static double parse_interval(const char *word)
@@ -87,13 +137,14 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "json", no_argument, NULL, 'j' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "count", required_argument, NULL, 'c' },
+		{ "mpi", no_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL },
 	};
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, "ji:c:hV", known, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "ji:c:mhV", known, NULL)) != -1) {
 		switch (letter) {
 		case 'j':
 			options->json = true;
@@ -104,9 +155,12 @@ static void parse_options(struct options *options, int argc, char **argv)
 		case 'c':
 			options->count = parse_count(optarg);
 			break;
+		case 'm':
+			options->mpi = true;
+			break;
 		case 'h':
-			print_help();
-			finish(EXIT_FINE);
+			options->help = true;
+			break;
 		case 'V':
 			puts("tbverbs " VERSION);
 			finish(EXIT_FINE);
@@ -130,6 +184,14 @@ int main(int argc, char **argv)
 	const struct command *command;
 
 	parse_options(&options, argc, argv);
+	if (options.help) {
+		if (optind < argc)
+			print_help_of(command_named(argv[optind]));
+		else
+			print_help();
+		finish(EXIT_FINE);
+	}
+
 	command = command_named(optind < argc ? argv[optind++] : "status");
 	options.operands = argv + optind;
 	options.operand_count = argc - optind;
@@ -139,5 +201,7 @@ int main(int argc, char **argv)
 		fail("usage: tbverbs %s %s", command->name, command->operands);
 	if ((options.interval > 0 || options.count) && command->run != run_watch)
 		fail("--interval and --count belong to watch");
+	if (options.mpi && command->run != run_hosts)
+		fail("--mpi belongs to hosts");
 	finish(command->run(&options));
 }

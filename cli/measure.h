@@ -13,6 +13,14 @@
  */
 struct json_object *measure_peer(struct json_object *peer, bool thorough);
 
+#define LOST_INTERRUPTS_TO_PROVE 3
+
+/*
+ * Sends single echoes with pauses between them, and gives "echoes" and "lost": those whose answer a
+ * timer found, and for which no interrupt came even afterwards. A slow interrupt does come.
+ */
+struct json_object *count_lost_interrupts(struct json_object *peer);
+
 /* Bits a second in each direction, or 0 for no run. */
 double echo_rate(struct json_object *run);
 

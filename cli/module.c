@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <netinet/ether.h>
 #include <string.h>
@@ -8,17 +7,12 @@
 
 #include "fields.h"
 #include "module.h"
+#include "netlink.h"
 #include "output.h"
 #include "tbv_netlink.h"
 
-#define BUFFER_SIZE (2 * TBV_GENL_MESSAGE_SIZE)
 #define BUSY_RETRIES 2000
 #define BUSY_PAUSE_US 5000
-
-struct request {
-	struct nlmsghdr header;
-	char payload[128];
-};
 
 struct field {
 	const char *name;
@@ -26,76 +20,18 @@ struct field {
 	const char *text;
 };
 
-static void begin(struct request *request, int family, int command, int flags)
-{
-	struct genlmsghdr *generic;
-
-	memset(request, 0, sizeof(*request));
-	mnl_nlmsg_put_header(request);
-	request->header.nlmsg_type = family;
-	request->header.nlmsg_flags = NLM_F_REQUEST | flags;
-	generic = mnl_nlmsg_put_extra_header(&request->header, sizeof(*generic));
-	generic->cmd = command;
-	generic->version = TBV_GENL_VERSION;
-}
-
-/* Gives 0 or an errno. */
-static int exchange(const struct request *request, mnl_cb_t take, void *data)
-{
-	static char buffer[BUFFER_SIZE] __attribute__((aligned(MNL_ALIGNTO)));
-	struct mnl_socket *socket = mnl_socket_open(NETLINK_GENERIC);
-	ssize_t result;
-	int error;
-
-	if (!socket)
-		fail("cannot open a netlink socket: %s", strerror(errno));
-
-	result = mnl_socket_sendto(socket, request, request->header.nlmsg_len);
-	while (result > 0) {
-		result = mnl_socket_recvfrom(socket, buffer, sizeof(buffer));
-		if (result > 0)
-			result = mnl_cb_run(buffer, result, 0, 0, take, data);
-	}
-	error = result < 0 ? errno : 0;
-	mnl_socket_close(socket);
-	return error;
-}
-
-static int take_family_id(const struct nlattr *attribute, void *id)
-{
-	if (mnl_attr_get_type(attribute) == CTRL_ATTR_FAMILY_ID)
-		*(int *)id = mnl_attr_get_u16(attribute);
-	return MNL_CB_OK;
-}
-
-static int take_family(const struct nlmsghdr *message, void *id)
-{
-	return mnl_attr_parse(message, sizeof(struct genlmsghdr), take_family_id, id);
-}
-
-/* Asked for each request, since a reload changes it. 0: not registered. */
-static int family_id(void)
-{
-	struct request request;
-	int id = 0;
-
-	begin(&request, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
-	mnl_attr_put_strz(&request.header, CTRL_ATTR_FAMILY_NAME, TBV_GENL_NAME);
-	return exchange(&request, take_family, &id) ? 0 : id;
-}
-
 bool module_answers(void)
 {
-	return family_id();
+	return module_family();
 }
 
-static void begin_command(struct request *request, enum tbv_command command, int flags)
+static void begin_command(struct netlink_request *request, enum tbv_command command, int flags)
 {
-	int id = family_id();
+	int id = module_family();
 
 	if (!id)
 		fail("the module thunderbolt_ibverbs does not answer; `tbverbs doctor` says why");
-	begin(request, id, command, flags);
+	netlink_begin_generic(request, id, command, flags);
 }
 
 static int take_part(const struct nlattr *attribute, void *data)
@@ -152,11 +88,11 @@ static int take_item(const struct nlmsghdr *message, void *list)
 static struct json_object *ask(enum tbv_command command, int flags, mnl_cb_t take,
 			       struct json_object *answer)
 {
-	struct request request;
+	struct netlink_request request;
 	int error;
 
 	begin_command(&request, command, flags);
-	error = exchange(&request, take, answer);
+	error = netlink_ask(NETLINK_GENERIC, &request, take, answer);
 	if (error)
 		fail("cannot read the module's state: %s", strerror(error));
 	return answer;
@@ -187,7 +123,7 @@ struct json_object *module_echo(const char *address, unsigned int size, unsigned
 {
 	struct json_object *result = new_record();
 	int retries = BUSY_RETRIES;
-	struct request request;
+	struct netlink_request request;
 	struct ether_addr mac;
 	int error;
 
@@ -201,7 +137,8 @@ struct json_object *module_echo(const char *address, unsigned int size, unsigned
 	mnl_attr_put_u32(&request.header, TBV_ATTR_ECHO_DEPTH, depth);
 
 	put_number(result, "size", size);
-	while ((error = exchange(&request, take_record, result)) == EBUSY && retries--)
+	while ((error = netlink_ask(NETLINK_GENERIC, &request, take_record, result)) == EBUSY &&
+	       retries--)
 		usleep(BUSY_PAUSE_US);
 	if (!error)
 		return result;

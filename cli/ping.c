@@ -3,49 +3,47 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "addresses.h"
 #include "commands.h"
 #include "fields.h"
-#include "host.h"
 #include "judge.h"
 #include "measure.h"
 #include "snapshot.h"
+#include "words.h"
 
 static bool answers_to(struct json_object *snapshot, struct json_object *peer, const char *wanted)
 {
 	struct json_object *addresses = new_record();
 	bool matches;
 
-	add_neighbour_facts(addresses, text(member(snapshot, "device"), "netdev"),
-			    text(peer, "address"));
+	add_peer_addresses(addresses, text(member(snapshot, "device"), "netdev"), peer);
 	matches = !strcasecmp(text(peer, "name"), wanted) ||
-		  !strcasecmp(text(peer, "address"), wanted) ||
-		  (*wanted && text_is(addresses, "ipv4", wanted));
+		  !strcasecmp(text(peer, "address"), wanted) || has_address(addresses, wanted);
 	json_object_put(addresses);
 	return matches;
 }
 
-/* With no name, the only peer. */
-static struct json_object *choose_peer(struct json_object *snapshot, const char *wanted)
+/* All that match and are up. Failing those, one that is not, so as to say what is wrong with it. */
+static struct json_object *choose_peers(struct json_object *snapshot, const char *wanted)
 {
 	struct json_object *peers = member(snapshot, "peers");
-	struct json_object *chosen = NULL;
+	struct json_object *chosen = new_list(), *last = NULL;
 
 	for (size_t i = 0; i < length(peers); i++) {
 		struct json_object *peer = item(peers, i);
 
 		if (wanted ? !answers_to(snapshot, peer, wanted) : is_loopback(peer))
 			continue;
-		if (text_is(chosen, "state", "up") && text_is(peer, "state", "up"))
-			fail("that could be %s (%s) or %s (%s); give a name or a MAC address",
-			     text(chosen, "name"), text(chosen, "address"), text(peer, "name"),
-			     text(peer, "address"));
-		if (!text_is(chosen, "state", "up"))
-			chosen = peer;
+		last = peer;
+		if (text_is(peer, "state", "up"))
+			append(chosen, json_object_get(peer));
 	}
-	if (!chosen && wanted)
+	if (!last && wanted)
 		fail("no peer is called '%s'; `tbverbs status` lists them", wanted);
-	if (!chosen)
+	if (!last)
 		fail("there is no peer; `tbverbs doctor` says why");
+	if (!length(chosen))
+		append(chosen, json_object_get(last));
 	return chosen;
 }
 
@@ -82,28 +80,47 @@ static void judge(struct json_object *result, struct json_object *change, struct
 	judge_loss(findings, text(change, "host"), peer, NOTE);
 }
 
-enum exit_status run_ping(const struct options *options)
+static struct json_object *ping(struct json_object *before, struct json_object *peer)
 {
-	struct json_object *before = snapshot_take();
-	struct json_object *peer = choose_peer(before, options->operands[0]);
 	struct json_object *result = measure_peer(peer, true);
 	struct json_object *after = snapshot_take();
 	struct json_object *change = snapshot_difference(before, after);
-	enum exit_status status;
 
 	put_text(result, "peer", text(peer, "name"));
+	share(result, peer, "address");
 	put_number(result, "rails_up", rails_in_state(peer, "up"));
 	put_number(result, "bits_per_s", (long long)echo_rate(member(result, "bandwidth")));
 	judge(result, change, same_peer(change, before, peer));
-	if (options->json)
-		print_json(result);
-	else
-		print_measurement(result);
-
-	status = findings_status(member(result, "findings"));
 	json_object_put(change);
 	json_object_put(after);
-	json_object_put(result);
+	return result;
+}
+
+enum exit_status run_ping(const struct options *options)
+{
+	struct json_object *before = snapshot_take();
+	struct json_object *peers = choose_peers(before, options->operands[0]);
+	struct json_object *all = new_record(), *results = put(all, "peers", new_list());
+	enum exit_status status = EXIT_FINE;
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *result = append(results, ping(before, item(peers, i)));
+
+		if (findings_status(member(result, "findings")) != EXIT_FINE)
+			status = EXIT_PROBLEM;
+		if (options->json)
+			continue;
+		if (i)
+			putchar('\n');
+		print_measurement(result);
+	}
+	if (options->json)
+		print_json(length(results) == 1 ? item(results, 0) : all);
+	else if (status == EXIT_FINE)
+		puts("\n" ABOUT_RAILS);
+
+	json_object_put(all);
+	json_object_put(peers);
 	json_object_put(before);
 	return status;
 }

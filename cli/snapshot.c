@@ -145,6 +145,11 @@ bool is_idle_loopback(struct json_object *peer)
 	return is_loopback(peer) && !number(peer, "tx_data_frames");
 }
 
+bool is_waiting(struct json_object *peer)
+{
+	return text_is(peer, "state", "up") && !is_loopback(peer) && !rails_in_state(peer, "up");
+}
+
 struct json_object *same_peer(struct json_object *snapshot, struct json_object *other,
 			      struct json_object *peer_in_other)
 {

@@ -20,6 +20,9 @@ const char *snapshot_host_id(struct json_object *snapshot);
 bool is_loopback(struct json_object *peer);
 bool is_idle_loopback(struct json_object *peer);
 
+/* Its link has gone, and its connections are kept for a while in case that returns. */
+bool is_waiting(struct json_object *peer);
+
 /* A peer keeps its place in the list and its counters when its host reloads and takes a new ID. */
 struct json_object *same_peer(struct json_object *snapshot, struct json_object *other,
 			      struct json_object *peer_in_other);

@@ -7,9 +7,12 @@
 #include "commands.h"
 #include "fields.h"
 #include "snapshot.h"
+#include "words.h"
 
 #define ROW "%-12s %-7s %12s %12s %6s %10s %7s %8s %8s\n"
 #define ROWS_UNDER_HEADING 20
+/* ARP, router solicitations and mDNS stay below this many bytes a second. */
+#define IDLE_IP_BYTES 8192
 
 static long long bits_per_second(long long bytes, struct json_object *change)
 {
@@ -24,6 +27,7 @@ static struct json_object *sample_of(struct json_object *change, struct json_obj
 	share(sample, change, "interval_us");
 	share(sample, peer, "name");
 	share(sample, peer, "state");
+	put_flag(sample, "waiting", is_waiting(peer));
 	put_number(sample, "tx_bits_per_s",
 		   bits_per_second(sum_of_rails(peer, "rail_tx_bytes"), change));
 	put_number(sample, "rx_bits_per_s",
@@ -47,6 +51,7 @@ static struct json_object *mac_sample_of(struct json_object *change, struct json
 
 	snprintf(name.text, sizeof(name.text), "mac %s", text(mac, "name"));
 	put_text(sample, "name", name.text);
+	put_flag(sample, "waiting", false);
 	put_number(sample, "tx_bits_per_s", bits_per_second(number(mac, "verbs_tx_bytes"), change));
 	put_number(sample, "rx_bits_per_s", bits_per_second(number(mac, "verbs_rx_bytes"), change));
 	put_number(sample, "rx_missing", number(mac, "rx_crc_errors") + number(mac, "rx_misfits"));
@@ -63,6 +68,28 @@ static struct phrase percent(long long part, long long rest, int decimals)
 	return phrase;
 }
 
+/* 0% has to mean that real traffic went by and none of it was RDMA. */
+static struct phrase verbs_share(struct json_object *sample)
+{
+	long long verbs = number(sample, "verbs_bytes"), ip = number(sample, "ip_bytes");
+	double seconds = number(sample, "interval_us") / 1e6;
+
+	if (!verbs && ip < IDLE_IP_BYTES * (seconds > 1 ? seconds : 1))
+		return (struct phrase){ "-" };
+	if (verbs && verbs * 99 < ip)
+		return (struct phrase){ "<1%" };
+	return percent(verbs, ip, 0);
+}
+
+static const char *state_in_words(struct json_object *sample)
+{
+	if (number(sample, "waiting"))
+		return "waiting";
+	if (text_is(sample, "state", "binding") || text_is(sample, "state", "probing"))
+		return "joining";
+	return text(sample, "state");
+}
+
 static void print_row(struct json_object *sample)
 {
 	static unsigned int rows;
@@ -71,9 +98,8 @@ static void print_row(struct json_object *sample)
 		printf(ROW, "peer", "state", "sent", "received", "verbs", "round trip", "loss",
 		       "resends", "rescues");
 	printf("%-12s %-7s %12s %12s %6s %10s %7s %8lld %8lld\n", text(sample, "name"),
-	       text(sample, "state"), bit_rate(number(sample, "tx_bits_per_s")).text,
-	       bit_rate(number(sample, "rx_bits_per_s")).text,
-	       percent(number(sample, "verbs_bytes"), number(sample, "ip_bytes"), 0).text,
+	       state_in_words(sample), bit_rate(number(sample, "tx_bits_per_s")).text,
+	       bit_rate(number(sample, "rx_bits_per_s")).text, verbs_share(sample).text,
 	       duration(number(sample, "round_trip_ns")).text,
 	       percent(number(sample, "rx_missing"), number(sample, "rx_frames"), 2).text,
 	       number(sample, "retransmits"), number(sample, "rx_rescued"));
@@ -113,6 +139,9 @@ enum exit_status run_watch(const struct options *options)
 	struct timespec pause = { ns / 1000000000, ns % 1000000000 };
 	struct json_object *before = snapshot_take();
 
+	/* Not on standard output, which stays a table. */
+	if (!options->json)
+		fputs(ABOUT_COLUMNS "\n\n", stderr);
 	for (long done = 0; !options->count || done < options->count; done++) {
 		struct json_object *after;
 

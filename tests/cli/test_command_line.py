@@ -10,7 +10,7 @@ import pytest
 
 from tbvlab import paths
 
-COMMANDS = ["status", "doctor", "ping", "watch", "counters", "explain"]
+COMMANDS = ["status", "doctor", "ping", "hosts", "watch", "counters", "explain"]
 
 
 def source(*patterns):
@@ -31,6 +31,14 @@ def test_help_and_the_man_page_name_every_command_and_option(tbverbs):
     assert re.findall(r"^\.TP\n\.B[RI]? ([a-z]+)", page, re.M) == COMMANDS
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_its_own_help(tbverbs, command):
+    shown = tbverbs(command, "--help")
+    assert shown.returncode == 0 and shown.stdout.startswith(f"Usage: tbverbs {command} ")
+    own = {"hosts": ["mpi"], "watch": ["interval", "count"]}.get(command, [])
+    assert re.findall(r"-\w, --(\w+)", shown.stdout) == ["json", *own]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -40,6 +48,8 @@ def test_help_and_the_man_page_name_every_command_and_option(tbverbs):
         ("explain 1 2 3 4 5", "usage: tbverbs explain FILE..."),
         ("ping a b", "usage: tbverbs ping [PEER]"),
         ("explain x --count 1", "belong to watch"),
+        ("status --mpi", "--mpi belongs to hosts"),
+        ("statue --help", "there is no command 'statue'"),
         ("watch --count 0", "--count takes a whole number from 1, not '0'"),
         ("watch --count=", "--count takes"),
         ("watch -i 1,5", "--interval takes 0.01 to 86400 seconds, not '1,5'"),
@@ -79,6 +89,7 @@ def test_colour_only_on_a_terminal_that_wants_it(tbverbs, stored, settings, colo
         ([""], COMMANDS),
         (["--json", "do"], ["doctor"]),
         (["watch", "--i"], ["--interval"]),
+        (["hosts", "--m"], ["--mpi"]),
         (["watch", "-i", ""], []),
         (["ping", ""], ["b", r"\$\(reboot\)"]),
     ],

@@ -43,9 +43,16 @@ def test_format_1_is_read_for_good(tbverbs, stored):
         "The cable lost 12 frames.\n  Every frame is accounted for.\n",
         "The cable lost 13 frames.\n  Every frame is accounted for.\n",
         "Bytes delivered: 2873536 of RDMA, 1206 of IP.\n",
+        "Reporting frames tell the sender what has arrived. Probing frames test",
         "Nothing is stuck.\n",
     ):
         assert sentence in done.stdout
+
+
+def test_a_long_list_of_addresses_changes_nothing(tbverbs, stored):
+    expected = tbverbs("explain", stored["a-after"]).stdout
+    peer(stored["a-after"])["ip_addresses"] = ",".join([f"{'fd00:' * 7}ffff/128"] * 70)
+    assert tbverbs("explain", stored["a-after"]).stdout == expected != ""
 
 
 def test_before_and_after_may_come_in_either_order(tbverbs, stored):

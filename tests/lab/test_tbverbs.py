@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from link_support import peer_timeout
 from tbverbs_support import NOBODY, problems, report, tbverbs
 from tbvlab import traffic
 from verbs_support import counting
@@ -34,6 +35,38 @@ def test_status_gives_what_a_program_needs(lab):
 
     shown = tbverbs(lab, "a", "").stdout
     assert re.search(r"GID index +1\n\npeer b\n +link +up, \d+ Gbit/s, 2 of 2 rails up", shown)
+    assert "Rails are " in shown
+
+
+def test_status_and_watch_say_at_once_that_the_cable_is_out(lab):
+    with peer_timeout(lab, 60):
+        lab.cable("a-b", "--unplug")
+        lab.wait_until(lambda: not report(lab, "a", "status")["cables"], "the cable to go")
+        shown = tbverbs(lab, "a", "status").stdout
+        assert "down: the cable is out" in shown and "Connections go on" in shown
+        assert "ACTIVE" not in shown and "rail" not in shown
+        row = tbverbs(lab, "a", "watch -c 1 -i 0.01").stdout.splitlines()[1]
+        assert row.split()[:2] == ["b", "waiting"]
+
+
+def test_status_says_which_end_is_down(lab):
+    lab.on("b", "ip", "link", "set", "tbv0", "down")
+    lab.wait_until(lambda: "host's tbv0 is down" in tbverbs(lab, "a", "").stdout, "the news", 20)
+    assert report(lab, "b", "status")["peers"][0]["link"] == "port_down"
+    lab.on("b", "ip", "link", "set", "tbv0", "up")
+
+
+def test_watch_gives_0_percent_only_for_real_ip_traffic(lab):
+    def shares(*ping):
+        pinging = lab.start("a", "ping", "-i", 0.1, *ping, "b")
+        pinging.wait_for_output("bytes from")
+        done = tbverbs(lab, "a", "watch -c 2 -i 0.4")
+        pinging.stop()
+        assert "rescues: " in done.stderr
+        return {row.split()[6] for row in done.stdout.splitlines()[1:]}
+
+    assert shares() == {"-"}
+    assert "0%" in shares("-s", 30000)
 
 
 def test_counters_has_what_debugfs_has(lab):

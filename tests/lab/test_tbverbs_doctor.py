@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each fault that the lab can stage, and doctor naming that fault and no other."""
+"""Faults of a host or a cable. Doctor names that fault and no other, and its fix cures it."""
 
 import json
 import re
@@ -8,108 +8,102 @@ import subprocess
 
 import pytest
 
-from tbverbs_support import NOBODY, problems, tbverbs
+from doctor_support import (
+    IDENTITY,
+    both_find,
+    cables,
+    cure,
+    finds,
+    follow,
+    start_doctor,
+    wait_for_cable,
+)
+from link_support import set_parameter, wait_for_rails
+from tbverbs_support import problems, tbverbs
 from tbvlab import kernels, module, paths, root
-from verbs_support import parameter
-
-IDENTITY = "sh /src/packaging/tbv-identity tbv0"
-# An emulated guest that the host holds up finds frames before their interrupt does.
-INCIDENTAL = {"lost-interrupts"}
-
-
-def start_doctor(lab, host, wrapper=""):
-    return lab.start(host, "sh", "-ec", f"{wrapper} {NOBODY} tbverbs doctor --json")
-
-
-def diagnosis(job, *expected):
-    """The causes of the expected findings, each of which has a fix, as one text."""
-    result = job.wait(check=False)
-    found = problems(result)
-    assert found.keys() - (INCIDENTAL - {*expected}) == {*expected}
-    assert all(finding["fix"] for finding in json.loads(result.stdout)["findings"])
-    return " ".join(found[name] for name in expected)
-
-
-def finds(lab, host, *expected, wrapper=""):
-    return diagnosis(start_doctor(lab, host, wrapper), *expected)
 
 
 def without(folder):
     return f"""unshare --mount sh -ec 'mount -t tmpfs none {folder}; exec "$@"' -"""
 
 
-def cables(lab, host):
-    return json.loads(tbverbs(lab, host, "counters").stdout)["cables"]
+def test_on_a_sound_link_it_takes_every_step_of_a_program(lab):
+    before = lab.counters("a").peers["(loopback)"]["verbs_rx_bytes"]
+    report = json.loads(start_doctor(lab, "a").wait().stdout)
+    moved = lab.counters("a").peers["(loopback)"]["verbs_rx_bytes"] - before
+    assert report["host"]["self_test"] == {"bytes_compared": moved, "corrupt": False}
+    (measurement,) = report["measurements"].values()
+    (path,) = measurement["reach"]["paths"]
+    assert (path["source"], path["address"]) == (lab.address("a"), f"{lab.address('b')}/16")
+    assert (path["tcp"], path["cm_device"], path["rtr"]) == ("answered", "tbv0", True)
 
 
-def wait_for_cable(lab, host, **fields):
-    def matches():
-        return any(fields.items() <= cable.items() for cable in cables(lab, host))
-
-    lab.wait_until(matches, f"a cable on {host} with {fields}")
-
-
-def test_a_sound_link(lab):
-    finds(lab, "a")
-
-
-def test_what_a_container_or_a_user_lacks(lab):
+def test_what_a_container_lacks(lab):
     finds(lab, "a", "module-unreachable", wrapper="unshare --net")
     finds(lab, "a", "no-device-node", wrapper=without("/dev/infiniband"))
     finds(lab, "a", "no-provider", wrapper=without("/etc/libibverbs.d"))
-    lab.sh("a", "chmod 600 /dev/infiniband/uverbs*")
-    cause = finds(lab, "a", "device-access", "low-memlock", wrapper="prlimit --memlock=8388608")
-    lab.sh("a", "chmod 666 /dev/infiniband/uverbs*")
-    assert "Permission denied" in cause and "only 8192 KiB" in cause
 
 
-def test_a_missing_or_misplaced_address_and_its_fix(lab):
-    lab.sh("a", "ip -4 address flush dev tbv0")
-    finds(lab, "a", "no-address")
-    lab.sh(
-        "a",
-        "ip address replace 2001:db8::1/64 dev tbv0 nodad; ip address add 192.0.2.1/24 dev tbv0",
-    )
-    assert re.search(r"is GID [2-9]", finds(lab, "a", "gid-order"))
-    lab.sh("a", IDENTITY)
-    lab.wait_until(lambda: "GID index    1" in tbverbs(lab, "a", "status").stdout, "GID 1")
+def test_what_a_user_lacks(lab):
+    lab.sh("a", "chmod 600 /dev/infiniband/*")
+    found = finds(lab, "a", "device-access", "low-memlock", wrapper="prlimit --memlock=8388608")
+    assert "Permission denied" in found["device-access"]["cause"]
+    assert "only 8192 KiB" in found["low-memlock"]["cause"]
+    follow(lab, "a", found["device-access"])
+    assert "Permission denied" in cure(lab, "no-rdma-cm")
 
 
 def test_a_lossy_cable(lab):
     lab.cable("a-b", "--drop", "1/30")
-    assert "The cable to b loses frames" in finds(lab, "a", "lossy-cable")
+    assert "The cable to b loses frames" in finds(lab, "a", "lossy-cable")["lossy-cable"]["cause"]
+    lab.cable("a-b", "--clear")
+    finds(lab, "a")
 
 
 def test_lost_interrupts(lab):
     lab.cable("a-b", "--from", "a", "--lose-irq", "1/2")
-    assert "a loses interrupts" in finds(lab, "a", "lost-interrupts")
-    with parameter(lab, "rx_supp_poll", 0):
-        found = problems(start_doctor(lab, "a").wait(check=False))
-    assert "its supplemental poll is off" in found["stranded-frames"]
+    set_parameter(lab, "a", "rx_supp_poll", 0)
+    follow(lab, "a", finds(lab, "a", "stranded-frames")["stranded-frames"])
+    assert "a loses interrupts" in finds(lab, "a", "lost-interrupts")["lost-interrupts"]["cause"]
+    lab.cable("a-b", "--clear")
+    finds(lab, "a")
+
+
+@pytest.mark.slow
+def test_a_busy_host_on_a_clean_cable_draws_no_warning(lab):
+    for host in lab.hosts:
+        lab.start(host, "sh", "-c", "while :; do :; done")
+    for _ in range(3):
+        both_find(lab)
 
 
 def test_both_ends_name_the_direction_that_carries_nothing(lab):
     lab.cable("a-b", "--from", "a", "--drop", "1/1")
-    for job in [start_doctor(lab, host) for host in lab.hosts]:
-        assert "Nothing gets from a to b" in diagnosis(job, "dead-direction")
+    for found in both_find(lab, "dead-direction"):
+        assert "Nothing gets from a to b" in found["dead-direction"]["cause"]
     assert "peer-" in tbverbs(lab, "a", "ping b", check=False).stdout
 
 
 def test_two_hosts_with_one_identity(lab):
     cloned = lab.on("b", "cat", "/etc/machine-id").stdout.strip()
-    lab.sh("a", f"cp /etc/machine-id /tmp; echo {cloned} >/etc/machine-id; {IDENTITY}")
+    lab.sh("a", f"cp /etc/machine-id /tmp; echo {cloned} >/etc/machine-id; {IDENTITY} tbv0")
     lab.sh("a", "cp /tmp/machine-id /etc")
     for host in lab.hosts:
         wait_for_cable(lab, host, problem="same_address")
-        finds(lab, host, "same-identity")
-    lab.sh("a", IDENTITY)
+    both_find(lab, "same-identity")
+    lab.sh("a", f"{IDENTITY} tbv0")
+    wait_for_rails(lab, 2)
+    finds(lab, "a")
 
 
 def test_rings_that_thunderbolt_net_takes(lab):
     lab.on("a", "modprobe", "thunderbolt_net")
     wait_for_cable(lab, "a", rails_running=1)
-    assert "thunderbolt-net" in finds(lab, "a", "rings-taken")
-    lab.on("a", "rmmod", "thunderbolt_net")
+    finding = finds(lab, "a", "rings-taken")["rings-taken"]
+    assert "thunderbolt-net" in finding["cause"]
+    follow(lab, "a", finding)
+    wait_for_rails(lab, 2)
+    finds(lab, "a")
 
 
 def test_no_module_and_then_no_controller(lab):
@@ -119,11 +113,15 @@ def test_no_module_and_then_no_controller(lab):
     refused = tbverbs(lab, "a", "status", check=False)
     assert refused.returncode == 2 and "`tbverbs doctor` says why" in refused.stderr
     wait_for_cable(lab, "b", advertised=0)
-    assert finds(lab, "b", "peer-without-module").startswith("a, on cable")
+    found = finds(lab, "b", "peer-without-module")
+    assert found["peer-without-module"]["cause"].startswith("a, on cable")
 
     lab.on("a", "rmmod", "thunderbolt")
-    finds(lab, "a", "module-not-loaded", "no-controller")
-    lab.sh("a", f"modprobe thunderbolt; modprobe {module.NAME}")
+    found = finds(lab, "a", "module-not-loaded", "no-controller")
+    follow(lab, "a", found["no-controller"])
+    follow(lab, "a", found["module-not-loaded"])
+    wait_for_rails(lab, 2)
+    both_find(lab)
 
 
 def test_no_cable_and_then_a_slow_one(lab):
@@ -132,8 +130,27 @@ def test_no_cable_and_then_a_slow_one(lab):
     finds(lab, "a", "no-cable")
     lab.cable("a-b", "--speed", "gen2", "--plug")
     lab.wait_for_links()
-    assert re.search("trained at [12]0 Gbit/s", finds(lab, "a", "slow-link"))
+    assert re.search("at [12]0 Gbit/s", finds(lab, "a", "slow-link")["slow-link"]["cause"])
     lab.cable("a-b", "--speed", "gen4", "--unplug", "--plug")
+
+
+@pytest.mark.slow
+@pytest.mark.lab(cables="a-b,a-b", controller="intel", iommu="bounce")
+def test_bounce_buffers_that_run_out(lab):
+    wait_for_cable(lab, "a", error=12)
+    result = start_doctor(lab, "a").wait(check=False)
+    assert "rail-failed" in problems(result)
+    finding = next(x for x in json.loads(result.stdout)["findings"] if x["id"] == "rail-failed")
+    assert "swiotlb=" in finding["fix"] and "Intel" not in finding["fix"]
+    assert "swiotlb buffer is full" in lab.on("a", "dmesg").stdout
+    follow(lab, "a", finding)
+
+    def all_run():
+        ends = cables(lab, "a") + cables(lab, "b")
+        return all(end["rails_running"] == end["rails_agreed"] for end in ends)
+
+    lab.wait_until(all_run, "the rails that are left to run")
+    finds(lab, "a")
 
 
 @pytest.mark.slow
@@ -161,9 +178,9 @@ def module_of_wire_version_99(kernel):
 @pytest.mark.slow
 def test_another_wire_version(lab):
     other = module_of_wire_version_99(kernels.find(lab.shape.kernel))
-    lab.sh("b", f"rmmod {module.NAME}; insmod {other}; {IDENTITY}")
+    lab.sh("b", f"rmmod {module.NAME}; insmod {other}; {IDENTITY} tbv0")
     for host in lab.hosts:
         wait_for_cable(lab, host, problem="no_common_version")
-    assert "b speaks wire versions 99 to 99" in finds(lab, "a", "wire-version")
-    finds(lab, "b", "wire-version")
+    on_a, _ = both_find(lab, "wire-version")
+    assert "b speaks wire versions 99 to 99" in on_a["wire-version"]["cause"]
     lab.sh("b", f"rmmod {module.NAME}; modprobe {module.NAME}")

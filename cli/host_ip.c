@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the kernel's routes and neighbours say of an address. */
+#include <arpa/inet.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fields.h"
+#include "host_ip.h"
+#include "netlink.h"
+
+bool parse_endpoint(union endpoint *endpoint, const char *address, unsigned int port)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *found;
+	char plain[INET6_ADDRSTRLEN + IF_NAMESIZE];
+
+	snprintf(plain, sizeof(plain), "%.*s", (int)strcspn(address, "/"), address);
+	if (getaddrinfo(plain, NULL, &hints, &found))
+		return false;
+
+	memset(endpoint, 0, sizeof(*endpoint));
+	memcpy(endpoint, found->ai_addr, found->ai_addrlen);
+	freeaddrinfo(found);
+	/* Both families keep it in the same place. */
+	endpoint->ipv4.sin_port = htons(port);
+	return true;
+}
+
+struct in6_addr gid_of(const union endpoint *endpoint)
+{
+	struct in6_addr mapped = { .s6_addr = { [10] = 0xff, 0xff } };
+
+	if (endpoint->any.sa_family == AF_INET6)
+		return endpoint->ipv6.sin6_addr;
+	mapped.s6_addr32[3] = endpoint->ipv4.sin_addr.s_addr;
+	return mapped;
+}
+
+static void put_address(struct netlink_request *request, int type, const union endpoint *address)
+{
+	if (address->any.sa_family == AF_INET)
+		mnl_attr_put_u32(&request->header, type, address->ipv4.sin_addr.s_addr);
+	else
+		mnl_attr_put(&request->header, type, sizeof(struct in6_addr),
+			     &address->ipv6.sin6_addr);
+}
+
+static int take_route(const struct nlmsghdr *message, void *path)
+{
+	const struct rtmsg *route = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attribute;
+	char word[INET6_ADDRSTRLEN];
+
+	mnl_attr_for_each(attribute, message, sizeof(*route)) {
+		int type = mnl_attr_get_type(attribute);
+
+		if (type == RTA_OIF && if_indextoname(mnl_attr_get_u32(attribute), word))
+			put_text(path, "netdev", word);
+		if ((type == RTA_PREFSRC || type == RTA_GATEWAY) &&
+		    inet_ntop(route->rtm_family, mnl_attr_get_payload(attribute), word,
+			      sizeof(word)))
+			put_text(path, type == RTA_GATEWAY ? "gateway" : "source", word);
+	}
+	return MNL_CB_OK;
+}
+
+void add_route_facts(struct json_object *path, const union endpoint *destination)
+{
+	struct netlink_request request;
+	struct rtmsg *route;
+
+	netlink_begin(&request, RTM_GETROUTE, NLM_F_ACK);
+	route = mnl_nlmsg_put_extra_header(&request.header, sizeof(*route));
+	route->rtm_family = destination->any.sa_family;
+	put_address(&request, RTA_DST, destination);
+	if (route->rtm_family == AF_INET6)
+		mnl_attr_put_u32(&request.header, RTA_OIF, destination->ipv6.sin6_scope_id);
+	netlink_ask(NETLINK_ROUTE, &request, take_route, path);
+}
+
+static int take_neighbour(const struct nlmsghdr *message, void *answered)
+{
+	*(bool *)answered = netlink_attribute(message, sizeof(struct ndmsg), NDA_LLADDR);
+	return MNL_CB_OK;
+}
+
+bool neighbour_answered(const char *netdev, const union endpoint *destination)
+{
+	struct netlink_request request;
+	struct ndmsg *neighbour;
+	bool answered = false;
+
+	netlink_begin(&request, RTM_GETNEIGH, NLM_F_ACK);
+	neighbour = mnl_nlmsg_put_extra_header(&request.header, sizeof(*neighbour));
+	neighbour->ndm_family = destination->any.sa_family;
+	neighbour->ndm_ifindex = (int)if_nametoindex(netdev);
+	put_address(&request, NDA_DST, destination);
+	netlink_ask(NETLINK_ROUTE, &request, take_neighbour, &answered);
+	return answered;
+}
