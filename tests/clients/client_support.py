@@ -2,11 +2,13 @@
 """What the tests of other people's programs share."""
 
 import contextlib
+import re
+import shlex
 from collections.abc import Iterator
 
 import pytest
 
-from tbvlab import Lab
+from tbvlab import Lab, paths
 from tbvlab.ledger import Ledger
 
 MIB = 1 << 20
@@ -18,6 +20,19 @@ SEED = 105
 
 TWO_HOSTS = pytest.mark.lab(package_sets=("clients", "mlx"))
 CLEAN_AND_LOSSY = pytest.mark.parametrize("lossy", [False, True], ids=["clean", "lossy"])
+
+
+def recipe(title: str) -> list[str]:
+    """The blocks of code under that heading of the manual."""
+    manual = (paths.CHECKOUT / "docs/clients.md").read_text()
+    section = manual.split(f"\n## {title}\n")[1].split("\n## ")[0]
+    return re.findall(r"(?ms)^```\w*\n(.*?)^```", section)
+
+
+def commands(lab: Lab, title: str) -> list[list[str]]:
+    """The lines of a recipe, as words."""
+    lines = recipe(title)[0].replace("$A", lab.address("a")).splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 def assert_rdma_brought(added: Ledger, **least_bytes: int) -> None:
@@ -33,7 +48,7 @@ def _frames_dropped(lab: Lab) -> int:
 
 
 @contextlib.contextmanager
-def counted(lab: Lab, lossy: bool) -> Iterator[Ledger]:
+def counted(lab: Lab, lossy: bool, may_fail: int = 0) -> Iterator[Ledger]:
     """Run the block on clean cables or at 1 drop in 300. The ledger then holds what it added."""
     added, dropped = Ledger(), _frames_dropped(lab)
     before = Ledger.read_all_peers(lab)
@@ -45,5 +60,6 @@ def counted(lab: Lab, lossy: bool) -> Iterator[Ledger]:
     added.update(Ledger.read_all_peers(lab) - before)
     print(added)
     assert (_frames_dropped(lab) > dropped) == lossy
-    for name in ("wr_errors", "access_errors", "rx_bad_records", "peer_timeouts"):
+    assert added.total("wr_errors") <= may_fail
+    for name in ("access_errors", "rx_bad_records", "peer_timeouts"):
         assert added.total(name) == 0, name

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernel's own clients, NVMe over Fabrics and NFS. Host a serves and host b runs fio."""
+"""The kernel's own clients, NVMe over Fabrics, NFS and iSER. Host a serves and host b runs fio."""
 
 import json
 
-from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, assert_rdma_brought, counted
+import plain_user
+import pytest
+import scsi_modules
+from client_support import CLEAN_AND_LOSSY, MIB, TWO_HOSTS, assert_rdma_brought, counted, recipe
 
 pytestmark = TWO_HOSTS
 
@@ -11,7 +14,7 @@ SIZE = 16 * MIB
 FIO = (
     *("fio", "--name=verify", "--direct=1", "--ioengine=libaio", "--iodepth=16"),
     *("--rw=randwrite", "--bsrange=4k-256k", f"--size={SIZE}", "--output-format=json"),
-    *("--verify=crc32c", "--verify_fatal=1", "--verify_state_save=0"),
+    *("--verify=crc32c", "--verify_fatal=1", "--verify_state_save=0", "--invalidate=0"),
 )
 
 NQN = "nqn.2026-01.org.example:disk"
@@ -52,9 +55,26 @@ echo Y >/proc/fs/nfsd/v4_end_grace
 """
 STOP_NFS_SERVER = "rpc.nfsd 0; exportfs -ua; umount /srv /proc/fs/nfsd"
 
+IQN = "iqn.2026-01.org.example"
+PREPARE_ISER_TARGET = f"""
+mkdir -p /run/dbus
+rm -f /run/dbus/pid
+dbus-daemon --system >/dev/null 2>&1
+modprobe configfs
+mount -t configfs none /sys/kernel/config
+truncate -s {SIZE} /tmp/disk
+"""
+STOP_ISER_TARGET = "targetcli clearconfig confirm=true; umount /sys/kernel/config; rm /tmp/disk"
+START_ISER_INITIATOR = f"""
+mkdir -p /run/lock
+echo InitiatorName={IQN}:b >/etc/iscsi/initiatorname.iscsi
+iscsid
+"""
 
-def write_and_verify(lab, path):
-    (job,) = json.loads(lab.on("b", *FIO, f"--filename={path}", timeout=240).stdout)["jobs"]
+
+def write_and_verify(lab, path, as_user=()):
+    report = lab.on("b", *as_user, *FIO, f"--filename={path}", timeout=240)
+    (job,) = json.loads(report.stdout)["jobs"]
     assert job["error"] == 0
     assert job["write"]["io_bytes"] == job["read"]["io_bytes"] == SIZE
 
@@ -84,4 +104,24 @@ def test_nfs(lab, lossy):
         write_and_verify(lab, "/mnt/file")
         lab.on("b", "umount", "/mnt")
     lab.sh("a", STOP_NFS_SERVER)
+    assert_rdma_brought(added, a=SIZE, b=SIZE)
+
+
+@pytest.mark.lab(kernel="stable")
+@CLEAN_AND_LOSSY
+def test_iser(lab, as_user, lossy):
+    disk = "/dev/sda"
+    names = f"IQN={IQN} DISK=/tmp/disk A={lab.address('a')}\n"
+    target, initiator = recipe("iSER")
+    scsi_modules.load(lab)
+    starting = lab.start("b", "sh", "-ec", START_ISER_INITIATOR)
+    lab.sh("a", PREPARE_ISER_TARGET + names + target)
+    starting.wait()
+    with counted(lab, lossy) as added:
+        lab.sh("b", names + initiator)
+        lab.wait_until(lambda: lab.on("b", "test", "-b", disk, check=False).returncode == 0, disk)
+        lab.on("b", "chown", plain_user.NAME, disk)
+        write_and_verify(lab, disk, as_user)
+        lab.on("b", "iscsiadm", "-m", "node", "--logout")
+    lab.sh("a", STOP_ISER_TARGET)
     assert_rdma_brought(added, a=SIZE, b=SIZE)
