@@ -26,8 +26,8 @@ static void report_no_address(struct json_object *findings, struct json_object *
 		finding =
 			add_finding(findings, ERROR, "no-address", "%s has no IPv4 address.", name);
 		set_fix(finding,
-			"Run `sudo tbv-identity %s`, and keep network managers off it. If " CONFIG_FILE
-			" says ADDRESS=none, add an address of your own.",
+			"Run `sudo tbv-identity %s`, and keep network managers off it. With "
+			"ADDRESS=none in " CONFIG_FILE ", add an address of your own.",
 			name);
 		return;
 	}

@@ -134,10 +134,9 @@ static void judge_self_test(struct json_object *findings, struct json_object *ho
 		return;
 
 	if (member(test, "failed_call")) {
-		finding = add_finding(
-			findings, ERROR, "self-test-failed",
-			"RDMA does not work even within this host: %s fails with \"%s\".",
-			text(test, "failed_call"), text(test, "error"));
+		finding = add_finding(findings, ERROR, "self-test-failed",
+				      "RDMA fails even within this host: %s gives \"%s\".",
+				      text(test, "failed_call"), text(test, "error"));
 		set_fix(finding,
 			"See that the interface lo is up, and whether `rdma resource` or "
 			"`free` shows something used up. If not, read `dmesg`, and report it "

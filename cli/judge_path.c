@@ -179,11 +179,10 @@ static void judge_untold(const struct pair *pair)
 	if (judge_tried_paths(pair) && !working)
 		return;
 
-	finding = add_finding(
-		pair->findings, NOTE, "peer-address-unknown",
-		"%s has not told its IPv4 address, so IPv4 is untested. The module that "
-		"runs there, or here, is an older release.",
-		pair->name);
+	finding = add_finding(pair->findings, NOTE, "peer-address-unknown",
+			      "%s has not told its IPv4 address, so IPv4 is untested. "
+			      "The module that runs there, or here, is an older release.",
+			      pair->name);
 	set_fix(finding, "Upgrade both hosts and reboot them. Or compare the addresses in `tbverbs "
 			 "status` on both: they must differ, and lie in one network.");
 }

@@ -51,7 +51,7 @@ static enum nss_status pass(int *host_error)
 {
 	if (*host_error == TRY_AGAIN)
 		return NSS_STATUS_TRYAGAIN;
-	/* It may be left from an earlier call, and would keep getaddrinfo() from the later sources. */
+	/* Left from an earlier call, it would keep getaddrinfo() from the later sources. */
 	if (*host_error == NETDB_INTERNAL)
 		*host_error = NO_RECOVERY;
 	if (*host_error != NO_DATA && *host_error != NO_RECOVERY)

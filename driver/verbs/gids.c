@@ -21,8 +21,7 @@ static u8 ipv4_prefix_length(const struct net_device *netdev, __be32 ip)
 	const struct in_ifaddr *address;
 
 	if (ipv4) {
-		in_dev_for_each_ifa_rcu(address, ipv4)
-		{
+		in_dev_for_each_ifa_rcu(address, ipv4) {
 			if (address->ifa_address == ip)
 				return address->ifa_prefixlen;
 		}

@@ -47,8 +47,7 @@ int main(void)
 		bool usable = peer_label(cases[i].claimed, "Mine.example.org", label);
 
 		if (usable != !!cases[i].label || (usable && strcmp(label, cases[i].label))) {
-			fprintf(stderr, "'%s' gave %s\n", cases[i].claimed,
-				usable ? label : "none");
+			fprintf(stderr, "'%s' was misjudged\n", cases[i].claimed);
 			failures++;
 		}
 	}

@@ -17,7 +17,7 @@
 #define FIELD_PREP(mask, value) ((u32)(value) << __builtin_ctz(mask) & (mask))
 #define cmpxchg __sync_val_compare_and_swap
 #define spin_lock_irqsave(lock, flags) ((flags) = 0, count_lock(lock))
-#define spin_unlock_irqrestore(lock, flags) ((void)(flags))
+#define spin_unlock_irqrestore(lock, flags) ((void)(lock), (void)(flags))
 #define dev_warn(...) (warnings++)
 #define dev_is_pci(...) false
 #define to_pci_dev(device) (device)

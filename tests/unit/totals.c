@@ -10,11 +10,16 @@
 #define TBV_PEER_H
 #define TBV_MAX_PEERS 2
 #define tbv_for_each_peer(peer) for (peer = table; peer <= table + TBV_MAX_PEERS; peer++)
-#define tbv_peer_index(peer) ((peer)-table)
-#define spin_lock_irq(lock)
-#define spin_unlock_irq(lock)
+#define tbv_peer_lock(peer) (peer)
+#define spin_lock_irq(lock) ((void)(lock))
+#define spin_unlock_irq(lock) ((void)(lock))
 
 static struct tbv_peer table[1 + TBV_MAX_PEERS];
+
+static size_t tbv_peer_index(const struct tbv_peer *peer)
+{
+	return peer - table;
+}
 
 #include "driver/peer/totals.c"
 
