@@ -22,7 +22,7 @@ WAYS = {
 SHARED_FILES = (
     *("var/lib/dpkg/*-old", "var/lib/dpkg/status", "var/lib/dpkg/lock*", "var/log/dpkg.log"),
     *("var/lib/dpkg/triggers/*", "var/lib/dkms/mok.*", "usr/lib/modules/*/modules.*"),
-    "etc/nsswitch.conf",
+    *("etc/nsswitch.conf", "etc/ld.so.cache", "var/cache/ldconfig/*"),
 )
 
 
