@@ -38,7 +38,7 @@ ip address add {}/24 dev v7
 ip link set v7 up
 """
 CLEAR = """
-for device in v7 veth0 br0 dummy0; do ip link delete $device; done
+for device in v7 veth0 br0; do ip link delete $device; done
 ip -n guest link delete eth0
 ip netns delete guest
 ip address flush dev tbv0 to 192.168.53.0/24
@@ -98,7 +98,8 @@ def test_a_bridge_is_still_reached_with_a_new_mac_address_and_a_vlan_among_its_p
     lab.on("b", "ip", "link", "set", "br0", "address", "02:00:00:00:00:bc")
     lab.on("a", "ip", "neighbour", "flush", "dev", "tbv0")
     lab.wait_until(lambda: outcomes(lab, B) == REACHED, "the new MAC address")
-    set_up(lab, "b", "ip link add dummy0 type dummy; ip link add v7 link dummy0 type vlan id 7")
+    set_up(lab, "b", "ip link add veth0 type veth peer veth1")
+    set_up(lab, "b", "ip link add v7 link veth0 type vlan id 7")
     lab.on("b", "ip", "link", "set", "v7", "master", "br0")
     rping(lab, B)
 
