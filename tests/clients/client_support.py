@@ -49,7 +49,10 @@ def _frames_dropped(lab: Lab) -> int:
 
 @contextlib.contextmanager
 def counted(lab: Lab, lossy: bool, may_fail: int = 0) -> Iterator[Ledger]:
-    """Run the block on clean cables or at 1 drop in 300. The ledger then holds what it added."""
+    """Run the block on clean cables or at 1 drop in 300. The ledger then holds what it added.
+
+    A request fails if the far program has already closed its QP, as MPI's ranks do when they end.
+    """
     added, dropped = Ledger(), _frames_dropped(lab)
     before = Ledger.read_all_peers(lab)
     for cable in lab.shape.all_cables:

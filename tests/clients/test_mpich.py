@@ -34,7 +34,7 @@ def test_a_job_within_one_host_needs_the_packages_limit(lab, program):
 def test_allreduce(lab, program, lossy):
     plain_user.allow_logins(lab, ["b"])
     plain_user.install_limits(lab)
-    with counted(lab, lossy) as added:
+    with counted(lab, lossy, may_fail=1) as added:
         job = mpiexec(lab, program, "a,b")
     assert sorted(job.stdout.splitlines()) == [f"correct on {host}, one of 2" for host in "ab"]
     assert_rdma_brought(added, a=sum(SIZES), b=sum(SIZES))

@@ -63,7 +63,7 @@ def test_installing_gives_names_and_locked_memory(guests):
 
 
 def test_an_mpi_job_by_host_name_uses_rdma(guests):
-    with counted(guests, lossy=False) as added:
+    with counted(guests, lossy=False, may_fail=1) as added:
         job = log_in(guests, readme("mpirun").replace("PROGRAM", PROGRAM))
     assert sorted(job.stdout.splitlines()) == ["correct on a", "correct on b"]
     assert job.stderr == ""
