@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each host tells its peers its addresses and the state of its netdev."""
 
+import pytest
+
 from link_support import MODULE, peer
 from test_netdev import link_local
 from test_reach import configured
@@ -27,6 +29,7 @@ def test_a_peer_hears_of_each_change(lab):
     lab.wait_until(lambda: told(lab) == usual(lab), "those to go")
 
 
+@pytest.mark.slow
 def test_a_full_list_of_the_longest_addresses_is_shown_whole(lab):
     network = "fd00:1111:2222:3333:4444:5555:6666"
     added = [f"{network}:{1000 + i}/128" for i in range(MOST_ADDRESSES - 2)]

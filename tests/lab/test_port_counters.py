@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The standard port counters and `ethtool -S` say what the cable carried."""
 
+import pytest
+
 from port_counters import WORD, ethtool_statistics, port_counters
 from tbvlab import traffic
 from tbvlab.ledger import Ledger
@@ -63,6 +65,7 @@ def test_ethtool_shows_the_modules_counters(lab):
     assert shown["rail_rx_bytes"] > shown["verbs_rx_bytes"] >= 2 * MIB
 
 
+@pytest.mark.slow
 def test_a_replug_is_counted_and_loses_no_count(lab):
     def read():
         return port_counters(lab, "a") | ethtool_statistics(lab, "a")

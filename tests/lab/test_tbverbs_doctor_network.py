@@ -50,6 +50,7 @@ def test_a_host_whose_netdev_is_down(lab):
     both_find(lab)
 
 
+@pytest.mark.slow
 def test_a_program_that_holds_the_old_gid(lab):
     holder = lab.serve("b", "rping", "-s", "-a", lab.address("b"), port=7174, rdma_cm=True)
     lab.sh("b", f"ip -4 address flush dev tbv0; ip address add {lab.address('b')}/16 dev tbv0")
