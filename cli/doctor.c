@@ -77,8 +77,7 @@ static void probe_peers(struct json_object *report)
 
 		if (!number(result, "complete"))
 			continue;
-		if (number(peer, "rx_stranded") ||
-		    number(peer, "rx_rescued") >= LOST_INTERRUPTS_TO_PROVE)
+		if (number(peer, "rx_rescued") >= LOST_INTERRUPTS_TO_PROVE)
 			put(result, "interrupts", count_lost_interrupts(peer));
 		if (usable_address(host))
 			put(result, "reach", probe_peer(host, peer));

@@ -95,7 +95,7 @@ void judge_interrupts(struct json_object *findings, const char *host, struct jso
 	bool lost = number(trial, "lost") >= LOST_INTERRUPTS_TO_PROVE;
 	struct json_object *finding;
 
-	judge_stranded(findings, host, peer, lost || !trial ? ERROR : NOTE);
+	judge_stranded(findings, host, peer, ERROR);
 	if (!lost || number(peer, "rx_stranded"))
 		return;
 

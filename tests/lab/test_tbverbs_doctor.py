@@ -64,6 +64,7 @@ def test_lost_interrupts(lab):
     lab.cable("a-b", "--from", "a", "--lose-irq", "1/2")
     set_parameter(lab, "a", "rx_supp_poll", 0)
     follow(lab, "a", finds(lab, "a", "stranded-frames")["stranded-frames"])
+    lab.cable("a-b", "--from", "a", "--lose-irq", "1/1")
     assert "a loses interrupts" in finds(lab, "a", "lost-interrupts")["lost-interrupts"]["cause"]
     lab.cable("a-b", "--clear")
     finds(lab, "a")
