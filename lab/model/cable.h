@@ -4,6 +4,7 @@
 #define MODEL_CABLE_H
 
 #include "controller.h"
+#include "replay.h"
 #include "traffic.h"
 
 #define CABLE_ENDS 2
@@ -14,6 +15,7 @@ struct cable_end {
 	struct controller *controller;
 	unsigned int adapter; /* its port's first lane adapter */
 	struct faults faults;
+	struct replay replay;
 	struct traffic_counts traffic_counts;
 };
 

@@ -63,12 +63,25 @@ static void set_controller_faults(struct controller_faults *faults, const struct
 		faults->drain_ms = values[FLAG_DRAIN_MS];
 }
 
+static void set_replay(struct replay *replay, const struct flags *flags)
+{
+	if (flags->given[FLAG_CLEAR]) {
+		replay_set_recording(replay, false);
+		replay_set_playing(replay, false);
+	}
+	if (flags->given[FLAG_RECORD_HELLOS])
+		replay_set_recording(replay, flags->values[FLAG_RECORD_HELLOS]);
+	if (flags->given[FLAG_REPLAY_HELLOS])
+		replay_set_playing(replay, flags->values[FLAG_REPLAY_HELLOS]);
+}
+
 static void apply_to_end(struct cable *cable, const struct flags *flags, unsigned int end)
 {
 	struct controller *controller = cable->ends[end].controller;
 
 	set_faults(&cable->ends[end].faults, flags, end);
 	set_controller_faults(&controller->faults, flags);
+	set_replay(&cable->ends[end].replay, flags);
 	for (unsigned int ring = 0; ring < controller->nhi.ring_count; ring++) {
 		struct ring *tx = &controller->nhi.tx[ring];
 

@@ -201,7 +201,8 @@ static void forward(struct controller *controller, struct packet *packet)
 	if (!end) {
 		/* An error packet would match any request that the driver is waiting on. */
 		counts->undelivered++;
-	} else if (faults_strike(&end->faults.drop_control)) {
+	} else if (faults_strike(&end->faults.drop_control) ||
+		   !replay_filter(&end->replay, packet)) {
 		counts->dropped++;
 	} else {
 		/* The peer sees the route that leads back. */

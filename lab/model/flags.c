@@ -126,6 +126,8 @@ static const struct {
 	[FLAG_RESET_ON_TEARDOWN] = { "--reset-on-teardown", &toggle,
 				     "halt every data ring when any path goes" },
 	[FLAG_DRAIN_MS] = { "--drain-ms", &drain, "keep each disabled path pending this long" },
+	[FLAG_RECORD_HELLOS] = { "--record-hellos", &toggle, "record the module's HELLOs" },
+	[FLAG_REPLAY_HELLOS] = { "--replay-hellos", &toggle, "send those in place of new ones" },
 	[FLAG_CLEAR] = { "--clear", NULL, "turn every fault and the rate limit off" },
 	[FLAG_FROM] = { "--from", &host, "apply the flags above to one end only" },
 	[FLAG_UNPLUG] = { "--unplug", NULL, "pull the cable" },

@@ -126,8 +126,17 @@ static void put_control(struct json *json, const struct controller *controller)
 	finish(json, '}');
 }
 
-static void put_settings(struct json *json, const struct faults *faults)
+static void put_hellos(struct json *json, const struct replay *replay)
 {
+	begin(json, "hellos", '{');
+	put_number(json, "recorded", replay->count);
+	put_number(json, "replayed", replay->replayed);
+	finish(json, '}');
+}
+
+static void put_settings(struct json *json, const struct cable_end *end)
+{
+	const struct faults *faults = &end->faults;
 	const struct controller_faults *shared = faults->controller;
 
 	begin(json, "settings", '{');
@@ -149,6 +158,8 @@ static void put_settings(struct json *json, const struct faults *faults)
 	put_bool(json, "hang_on_teardown", shared->hang_on_teardown);
 	put_bool(json, "reset_on_teardown", shared->reset_on_teardown);
 	put_number(json, "drain_ms", shared->drain_ms);
+	put_bool(json, "record_hellos", end->replay.recording);
+	put_bool(json, "replay_hellos", end->replay.playing);
 	begin(json, "stall_tx", '[');
 	for (unsigned int ring = 0; ring < NHI_MAX_RINGS; ring++)
 		if (shared->stalled_rings & BIT(ring))
@@ -201,7 +212,8 @@ static void put_controller(struct json *json, const struct cable_end *end)
 	put_number(json, "register_writes", nhi->counts.register_writes);
 	put_interrupts(json, nhi);
 	put_control(json, controller);
-	put_settings(json, &end->faults);
+	put_hellos(json, &end->replay);
+	put_settings(json, end);
 	put_rings(json, "tx_rings", nhi, nhi->tx);
 	put_rings(json, "rx_rings", nhi, nhi->rx);
 	finish(json, '}');

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The model's rules, frame by frame. A scripted driver stands in for the guests."""
 
+import struct
 import time
+import uuid
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 import model_driver as hw
 from tbvlab import wait_until
 
+PROTOCOL = uuid.UUID("5c1f7a36-92d4-4b0e-a761-3ec80d59b214")
 CREDITS_BY_RING_1 = hw.E2E | 1 << 12
 PLUG, UNPLUG = (hw.PLUG_EVENT, hw.LANE), (hw.PLUG_EVENT, 1 << 31 | hw.LANE)
 
@@ -336,6 +339,41 @@ def test_control_faults_touch_only_packets_between_hosts(model):
     assert model.a.set_path(hw.HOST_INTERFACE, 2, hw.LANE, 9)
     counts = model.cable()["controllers"]["a"]["control"]
     assert (counts["xdomain_sent"], counts["dropped"], counts["repeated"]) == (2, 1, 1)
+
+
+def hello(number):
+    """The words after the route of a packet as long as a keyed HELLO."""
+    return (59, *struct.unpack("<4I", PROTOCOL.bytes), 1, *[number] * 54)
+
+
+def heard(sender, receiver, *packets):
+    for packet in packets:
+        sender.send_packet(hw.XDOMAIN, 0, hw.LANE, *packet)
+    return [packet[1:] for packet in receiver.packets() if packet[0] == hw.XDOMAIN]
+
+
+def test_recorded_hellos_take_the_place_of_new_ones_after_a_replug(model):
+    a, b, discovery = model.a, model.b, (5, 1, 2, 3, 4, 1)
+    assert heard(a, b, hello(0)) == [hello(0)]
+    model.cable("--from a --record-hellos 1")
+    assert heard(a, b, hello(1), discovery, hello(2)) == [hello(1), discovery, hello(2)]
+    model.cable("--from a --replay-hellos 1 --unplug --plug")
+    assert heard(a, b, hello(3), discovery, hello(4)) == [hello(1), discovery, hello(2)]
+    assert heard(a, b, hello(5)) == [hello(1)]
+    assert heard(b, a, hello(6)) == [hello(6)]
+    assert model.controller("a")["hellos"] == {"recorded": 2, "replayed": 3}
+    model.cable("--clear")
+    assert heard(a, b, hello(7)) == [hello(7)]
+
+
+def test_a_recording_is_bounded_and_an_empty_one_replays_nothing(model):
+    model.cable("--record-hellos 1")
+    for number in range(70):
+        assert heard(model.a, model.b, hello(number)) == [hello(number)]
+    assert model.controller("a")["hellos"]["recorded"] == 64
+    model.cable("--record-hellos 1 --replay-hellos 1")
+    assert heard(model.a, model.b, hello(1)) == []
+    assert model.controller("a")["control"]["dropped"] == 1
 
 
 def test_a_path_is_refused_once_and_one_past_the_last_ring_always(model):
