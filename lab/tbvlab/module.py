@@ -14,6 +14,7 @@ from .kernels import Kernel
 
 NAME = "thunderbolt_ibverbs"
 SOURCE_FOLDERS = ("engine", "driver", "include")
+CHECKED = "checked"
 # New kernels quietly ignore C=2 with Debian's sparse, but not the variable behind it.
 STRICT = ["W=1", "KBUILD_CHECKSRC=2", f"CF=-include {paths.LAB}/sparse.h"]
 
@@ -23,6 +24,15 @@ def _sources(top: Path) -> list[Path]:
         raise LabError(f"{top} has no Kbuild, so there is no module to build")
     found = [path for name in SOURCE_FOLDERS for path in (top / name).rglob("*")]
     return [top / "Kbuild", *sorted(path for path in found if path.is_file())]
+
+
+def _inputs(kernel: Kernel, top: Path) -> str:
+    return repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources(top))])
+
+
+def _is_current(tree: Path, inputs: str) -> bool:
+    stamp = tree.with_suffix(".stamp")
+    return stamp.exists() and stamp.read_text() == inputs
 
 
 def _link_sources(tree: Path, sources: list[Path], top: Path) -> None:
@@ -73,18 +83,29 @@ def _index(kernel: Kernel, installed: Path) -> None:
     stamp.write_text(entry)
 
 
+def _copy_checked(tree: Path, inputs: str) -> bool:
+    """Take the module that check() made, if it is of these sources. It has the same code."""
+    checked = tree.with_name(CHECKED)
+    if not _is_current(checked, inputs):
+        return False
+    tree.mkdir(exist_ok=True)
+    shutil.copy(checked / f"{NAME}.ko", tree)
+    return True
+
+
 def build(kernel: Kernel, top: Path = paths.CHECKOUT, out: Path = paths.BUILD / "lab") -> Path:
     """Return a folder to lay over the kernel's modules: the module, and an index that has it."""
     tree = out / kernel.name / "module"
     installed = tree.parent / "lib/modules" / kernel.release
     stamp = tree.with_suffix(".stamp")
     with steps.exclusive(tree):
-        inputs = repr([kernel, *((path, path.stat().st_mtime_ns) for path in _sources(top))])
-        if not stamp.exists() or stamp.read_text() != inputs:
+        inputs = _inputs(kernel, top)
+        if not _is_current(tree, inputs):
             stamp.unlink(missing_ok=True)
-            _link_sources(tree, _sources(top), top)
-            for warning in _make(kernel, tree, "building the module", []):
-                print(warning, file=sys.stderr)
+            if not _copy_checked(tree, inputs):
+                _link_sources(tree, _sources(top), top)
+                for warning in _make(kernel, tree, "building the module", []):
+                    print(warning, file=sys.stderr)
             (installed / "updates").mkdir(parents=True, exist_ok=True)
             strip = ["strip", "-g", f"{tree}/{NAME}.ko", "-o", f"{installed}/updates/{NAME}.ko"]
             steps.run("stripping the module", root.inside(strip), paths.LOGS / "strip.log")
@@ -104,7 +125,11 @@ def build_other(kernel: Kernel, folder: Path, name: str) -> Path:
 
 def check(kernel: Kernel) -> None:
     """Fail on any warning from sparse or W=1."""
-    tree = paths.BUILD / "lab" / kernel.name / "checked"
+    tree = paths.BUILD / "lab" / kernel.name / CHECKED
+    stamp = tree.with_suffix(".stamp")
     with steps.exclusive(tree):
+        stamp.unlink(missing_ok=True)
+        inputs = _inputs(kernel, paths.CHECKOUT)
         _link_sources(tree, _sources(paths.CHECKOUT), paths.CHECKOUT)
         _make_strictly(kernel, tree, "checking the module", "the module")
+        stamp.write_text(inputs)
