@@ -9,11 +9,11 @@ import subprocess
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import client, launch, mac, module, paths, peers, steps
+from . import cabling, client, launch, mac, module, paths, peers, steps
 from .errors import LabError
 from .frames import Kind
 from .job import DEFAULT_TIMEOUT, Job, Result
-from .shape import Shape
+from .shape import Cable, Shape
 from .waiting import Timeout, wait_until
 
 BOOT_TIMEOUT = 300.0
@@ -220,17 +220,13 @@ class Lab:
             script = mac.raise_link(mac.NEIGHBOUR_ADDRESS) + mac.DEVICE_ACTIVE
         return not self.sh(host, script, check=False).returncode
 
-    def _missing_links(self, host: str) -> list[str]:
-        wanted = collections.Counter(
-            end
-            for cable in self.shape.all_cables
-            if host in cable.ends and self.cable(cable.name, "--stats")["plugged"]
-            for end in cable.ends
-            if end != host
-        )
+    def _missing_neighbours(
+        self, host: str, cables: Sequence[Cable], counters: peers.Counters | None
+    ) -> list[str]:
+        wanted = collections.Counter(cabling.neighbours(host, cables))
         found: Callable[[str], int]
-        if self.shape.driver and host != self.shape.mac:
-            found = self.counters(host).rails_up
+        if counters:
+            found = counters.rails_up
         else:
             names = self.sh(host, "cat /sys/bus/thunderbolt/devices/*/device_name", check=False)
             found = names.stdout.split().count
@@ -242,17 +238,33 @@ class Lab:
 
         return [f"{host} to {peer}" for peer in wanted if not is_up(peer)]
 
-    def wait_for_links(self, timeout: float = DEFAULT_TIMEOUT) -> None:
-        """Wait until every cable that is plugged in is up at both ends."""
+    def _missing_links(self, distant: bool) -> list[str]:
+        cables = [c for c in self.shape.all_cables if self.cable(c.name, "--stats")["plugged"]]
+        with_module = self.shape.linux_hosts if self.shape.driver else []
+        counters = {host: self.counters(host) for host in with_module}
+        # Every host is asked each time, because asking also raises its end of a Mac's link.
+        missing = [
+            link
+            for host in self.hosts
+            for link in self._missing_neighbours(host, cables, counters.get(host))
+        ]
+        relays = [host for host, own in counters.items() if distant and own.device.get("relay")]
+        return missing + [
+            f"{host} to {peer}, {hops} cables away"
+            for host in relays
+            for peer, hops in cabling.distant(host, cables, relays).items()
+            if not counters[host].routes(peer) or counters[host].peers[peer]["hops"] != hops
+        ]
+
+    def wait_for_links(self, timeout: float = DEFAULT_TIMEOUT, distant: bool = True) -> None:
+        """Wait until every cable that is plugged in is up at both ends.
+
+        With `distant`, also until the hosts that relaying joins have shortest routes to each other.
+        """
         with contextlib.suppress(Timeout):
-            # Every host is asked each time, because asking also raises its end of a Mac's link.
-            self.wait_until(
-                lambda: not any([*map(self._missing_links, self.hosts)]), "links", timeout
-            )
+            self.wait_until(lambda: not self._missing_links(distant), "links", timeout)
             return
-        report = [f"these links are not up after {timeout:g} s:"]
-        for host in self.hosts:
-            report += self._missing_links(host)
+        report = [f"these links are not up after {timeout:g} s:", *self._missing_links(distant)]
         for host in self.hosts:
             report += [f"{paths.console(host)} ends:", steps.tail(paths.console(host), 15)]
         raise LabError("\n".join(report))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .api import Lab
+from .peers import Section
 from .waiting import Timeout
 
 CABLE = "a-b"
@@ -18,6 +19,17 @@ TX_KINDS = ("tx_data_frames", "retransmits", "tx_reports", "tx_probes")
 RX_KINDS = (
     *("rx_data_frames", "rx_duplicates", "rx_reports", "rx_probes"),
     *("rx_crc_errors", "rx_overruns", "rx_stale", "rx_malformed"),
+)
+RELAY_RX_KINDS = ("relay_forwarded", "relay_delivered", "relay_no_route", "relay_refused")
+QUEUED = ("relay_originated", "relay_forwarded")
+DEQUEUED = ("relay_tx_packets", "relay_dropped", "relay_queue_packets")
+# Each law, with the sender's counter and the receiver's that equals it.
+SENT_AND_RECEIVED = (
+    ("every data frame arrived once", "tx_data_frames", "rx_data_frames"),
+    ("every verbs byte arrived", "verbs_tx_bytes", "verbs_rx_bytes"),
+    ("every IP byte arrived", "ip_tx_bytes", "ip_rx_bytes"),
+    ("every relayed packet arrived", "relay_tx_packets", "relay_rx_packets"),
+    ("every relayed byte arrived", "relay_tx_bytes", "relay_rx_bytes"),
 )
 
 Counts = dict[str, int]
@@ -32,6 +44,24 @@ def _summed(sections: Iterable[Mapping[str, Any]]) -> Counts:
     for section in sections:
         sums.update(numbers(section))
     return dict(sums)
+
+
+def peer_numbers(peer: Section) -> Counts:
+    """Its own counters, and its rails' summed."""
+    return numbers(peer) | _summed(peer.rails.values())
+
+
+def laws_of_one_end(counts: Mapping[str, int]) -> Iterator[tuple[str, int, int]]:
+    """These hold for a peer at any instant. The release has no counters of relaying."""
+    for name, kinds in (
+        ("tx_frames", TX_KINDS),
+        ("rx_frames", RX_KINDS),
+        ("relay_rx_packets", RELAY_RX_KINDS),
+    ):
+        parts = sum(counts.get(kind, 0) for kind in kinds)
+        yield f"{name} is the sum of its kinds", counts.get(name, 0), parts
+    for name in ("tx_frames", "rx_frames", "rx_crc_errors", "rx_rescued"):
+        yield f"{name} is the sum of the rails'", counts[name], counts[f"rail_{name}"]
 
 
 def _cable_counts(lab: Lab) -> dict[str, Counts]:
@@ -52,8 +82,7 @@ def _frames_sent(lab: Lab) -> int:
 
 def _module_counts(lab: Lab, host: str) -> Counts:
     counters = lab.counters(host)
-    peer = counters.peers[PARTNER[host]]
-    return numbers(counters.device) | numbers(peer) | _summed(peer.rails.values())
+    return numbers(counters.device) | peer_numbers(counters.peers[PARTNER[host]])
 
 
 class Ledger(dict[str, Counts]):
@@ -111,19 +140,18 @@ class Ledger(dict[str, Counts]):
 
     def _laws(self, host: str) -> Iterator[tuple[str, int, int]]:
         ours, theirs = self[host], self[PARTNER[host]]
-        yield "tx_frames is the sum of its kinds", ours["tx_frames"], sum(ours[k] for k in TX_KINDS)
-        yield "rx_frames is the sum of its kinds", ours["rx_frames"], sum(ours[k] for k in RX_KINDS)
-        for name in ("tx_frames", "rx_frames", "rx_crc_errors", "rx_rescued"):
-            yield f"{name} is the sum of the rails'", ours[name], ours[f"rail_{name}"]
+        yield from laws_of_one_end(ours)
+        for law, sent, received in SENT_AND_RECEIVED:
+            yield law, ours.get(sent, 0), theirs.get(received, 0)
         yield "the cable took every frame", ours["tx_frames"], ours["cable_sent"]
         yield "the cable took every byte", ours["rail_tx_bytes"], ours["cable_sent_bytes"]
         yield "every delivered frame was reaped", ours["cable_delivered"], theirs["rx_frames"]
         yield "every damaged frame was seen", ours["cable_corrupted"], theirs["rx_crc_errors"]
-        yield "every data frame arrived once", ours["tx_data_frames"], theirs["rx_data_frames"]
         yield "every data frame was acknowledged", ours["tx_data_frames"], ours["tx_acked"]
-        yield "every verbs byte arrived", ours["verbs_tx_bytes"], theirs["verbs_rx_bytes"]
-        yield "every IP byte arrived", ours["ip_tx_bytes"], theirs["ip_rx_bytes"]
         yield "no frame lacked a buffer", ours["cable_no_buffer"], 0
+        yield "no frame took a route, with no third host", ours.get("routed_tx_frames", 0), 0
+        queued, dequeued = (sum(ours.get(name, 0) for name in side) for side in (QUEUED, DEQUEUED))
+        yield "every packet left its queue", queued, dequeued
 
     def broken_laws(self) -> list[str]:
         """What does not add up in the difference of two quiet readings of one link."""

@@ -34,9 +34,21 @@ class Counters:
     def __repr__(self) -> str:
         return self.text
 
-    def rails_up(self, name: str) -> int:
-        """How many rails reach that peer: none unless the peer itself is up."""
+    def _live_rails(self, name: str) -> list[Section]:
         peer = self.peers.get(name)
         if peer is None or peer.get("state") != "up":
-            return 0
-        return sum(rail.get("rail_state") == "up" for rail in peer.rails.values())
+            return []
+        return [rail for rail in peer.rails.values() if rail.get("rail_state") == "up"]
+
+    def rails_up(self, name: str) -> int:
+        """How many rails reach that peer by its cables: none unless the peer itself is up."""
+        return sum("rail_route" not in rail for rail in self._live_rails(name))
+
+    def routes(self, name: str) -> list[str]:
+        """The routes that are up to that peer, sorted, each as its relays' names: "b,c"."""
+        names = {peer.get("host_id"): known for known, peer in self.peers.items()}
+        return sorted(
+            ",".join(names.get(relay, relay) for relay in rail["rail_route"].split(","))
+            for rail in self._live_rails(name)
+            if "rail_route" in rail
+        )
