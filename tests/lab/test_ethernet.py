@@ -4,9 +4,9 @@
 import pytest
 
 from link_support import on_both_kernels, peer
+from ring_support import RING
 from test_netdev import copy_by_tcp, link_local
 from test_reach import REACHED, REFUSED, outcomes
-from test_topology import FOUR_HOSTS
 
 B = "192.168.53.2"
 GUEST = "192.168.53.9"
@@ -137,7 +137,7 @@ def test_a_macvlan_in_another_namespace_is_reached_and_reaches_out(lab):
 
 
 @pytest.mark.slow
-@FOUR_HOSTS
+@RING
 def test_only_frames_for_an_unknown_address_are_flooded(lab):
     def sent_to_c():
         return peer(lab, "a", "c")["ip_tx_packets"]

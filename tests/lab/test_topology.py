@@ -19,12 +19,11 @@ from link_support import (
     wait_for_rails,
 )
 from net_support import STOCK_CYCLE
+from ring_support import RING, connect_at_once
 from tbvlab import net, traffic
 from tbvlab.traffic import FIELD_FAULTS
 
 TWO_CABLES = pytest.mark.lab(cables="a-b,a-b")
-# More CPUs than this would only wait for the host's.
-FOUR_HOSTS = pytest.mark.lab(cables="a-b,b-c,c-d,a-d,a-c,b-d", cpus=1)
 # lockdep turns itself off at its first report, even an allowed one. Another shape, another boot.
 FRESH_BOOT = pytest.mark.lab(memory=1024)
 IDENTITY = """
@@ -33,10 +32,11 @@ echo net/tbv* infiniband/*
 cat net/tbv0/address infiniband/tbv0/node_guid infiniband/tbv0/ports/1/gids/[01]
 """
 REFUSAL_SECONDS = 5
-# Writing a parameter makes the module announce itself, in a control packet of 48 words.
+# Writing a parameter makes the module announce itself, in a control packet of 48 words, or
+# of 62 with a key's trailer.
 COUNT_HELLOS = """
 cd /sys/kernel/tracing
-echo 'size == 48' >events/thunderbolt/tb_tx/filter
+echo 'size == 48 || size == 62' >events/thunderbolt/tb_tx/filter
 echo 1 >events/thunderbolt/tb_tx/enable
 : >trace
 echo 1 >/sys/module/thunderbolt_ibverbs/parameters/busy_poll
@@ -96,18 +96,12 @@ def test_a_second_cable_leaves_and_joins_under_traffic(lab, kind):
         wait_for_speed(160000)
 
 
-def connect_at_once(lab, pairs):
-    options = "--events --sizes 64,100000 --count 4 --port"
-    runs = [traffic.start(lab, f"{options} {18530 + n}", pair) for n, pair in enumerate(pairs)]
-    for run in runs:
-        assert run.finish()["received"] == 4
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
     (),
     [
-        pytest.param(id="four", marks=FOUR_HOSTS),
-        pytest.param(id="three", marks=[pytest.mark.lab(cables="a-b,b-c,a-c"), pytest.mark.slow]),
+        pytest.param(id="four", marks=pytest.mark.lab(cables="a-b,b-c,c-d,a-d,a-c,b-d", cpus=1)),
+        pytest.param(id="three", marks=pytest.mark.lab(cables="a-b,b-c,a-c")),
     ],
 )
 def test_every_pair_in_a_full_mesh_connects_through_one_device(lab):
@@ -125,13 +119,13 @@ def expect_prompt_refusal(lab, host, stranger):
     assert time.monotonic() - started < REFUSAL_SECONDS * lab.slowdown
 
 
-@FOUR_HOSTS
-def test_a_ring_reaches_its_neighbours_and_refuses_the_rest(lab):
+@RING
+def test_with_relaying_off_a_ring_reaches_its_neighbours_and_refuses_the_rest(lab):
     listener = lab.serve("c", "rping", "-s", "-P", port=7174, rdma_cm=True)
     lab.on("a", "rping", "-c", "-C", 1, "-a", "c")
     with peer_timeout(lab, SHORT_TIMEOUT_SECONDS):
-        for diagonal in ("a-c", "b-d"):
-            lab.cable(diagonal, "--unplug")
+        for host in lab.hosts:
+            set_parameter(lab, host, "relay", 0)
         lab.wait_until(lambda: peer(lab, "a", "c")["state"] == "down", "a to lose c")
     connect_at_once(lab, ["ab", "bc", "cd", "da"])
     lab.on("a", "ip", "neighbour", "flush", "dev", "tbv0")
@@ -142,9 +136,11 @@ def test_a_ring_reaches_its_neighbours_and_refuses_the_rest(lab):
         lab.on("c", "ip", "link", "set", "tbv0", "address", ours)
     assert peer(lab, "b", "c")["address"] == theirs
     lab.on("c", "ip", "link", "set", "tbv0", "address", theirs)
+    for host in lab.hosts:
+        set_parameter(lab, host, "relay", 1)
 
 
-@FOUR_HOSTS
+@RING
 def test_a_lost_host_disturbs_no_other_and_returns_as_itself(lab):
     identities = lab.on_all("sh", "-ec", IDENTITY)
     for cable in lab.shape.all_cables:
@@ -153,10 +149,10 @@ def test_a_lost_host_disturbs_no_other_and_returns_as_itself(lab):
     binds = peer(lab, "a", "b")["binds"]
     lab.reboot("d")
     assert victim.failure("client", 10)["status"] == "RETRY_EXC_ERR"
-    lab.cable("a-c", "--unplug")
-    wait_for_rails(lab, 0, "ac")
-    lab.cable("a-c", "--plug")
-    wait_for_rails(lab, 2, "ac")
+    lab.cable("a-d", "--unplug")
+    wait_for_rails(lab, 0, "ad")
+    lab.cable("a-d", "--plug")
+    wait_for_rails(lab, 2, "ad")
     bystander.flows()
     bystander.finish()
     assert peer(lab, "a", "b")["binds"] == binds

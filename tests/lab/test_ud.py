@@ -4,7 +4,7 @@
 import pytest
 
 from link_support import MODULE, PEER_TIMEOUT_SECONDS, peer, peer_timeout
-from test_topology import FOUR_HOSTS
+from ring_support import RING, without_relaying
 
 # Twice what a peer's queue would take if nothing paced the sender.
 COUNT = 2000
@@ -94,7 +94,7 @@ def test_a_provider_that_puts_the_address_in_each_request(lab):
     job.wait(10)
 
 
-@FOUR_HOSTS
+@RING
 def test_multicast_goes_at_the_pace_of_the_slowest_member(lab):
     slow_down(lab, 10)
     jobs = [receiver(lab, host, COUNT, GROUP)[0] for host in "abc"]
@@ -103,7 +103,7 @@ def test_multicast_goes_at_the_pace_of_the_slowest_member(lab):
         job.wait(10)
 
 
-@FOUR_HOSTS
+@RING
 @pytest.mark.parametrize(
     ("fault", "multicast"),
     [(["--unplug"], False), (["--drop", "1/1"], True)],
@@ -111,15 +111,15 @@ def test_multicast_goes_at_the_pace_of_the_slowest_member(lab):
 )
 def test_a_dead_peer_holds_up_no_other(lab, fault, multicast):
     """All is over while the link to the dead peer is still waiting for it."""
-    job, live = receiver(lab, "c", COUNT, GROUP)
+    job, live = receiver(lab, "d", COUNT, GROUP)
     destinations = [TO_GROUP] if multicast else [nowhere_on(lab, "b"), live]
     lab.on("a", "ping", "-c", 1, "b")
     before = dropped(lab, "b")
-    with peer_timeout(lab, 4 * PEER_TIMEOUT_SECONDS):
+    with peer_timeout(lab, 4 * PEER_TIMEOUT_SECONDS), without_relaying(lab, "b"):
         lab.cable("a-b", *fault)
         lab.on("a", "tbv-ud", "send", 1, COUNT, *destinations)
         job.wait(10)
-        rping(lab, "c")
+        rping(lab, "d")
         assert peer(lab, "a", "b")["state"] == "up"
         assert dropped(lab, "b") > before
         lab.cable("a-b", "--clear", "--plug")
@@ -127,17 +127,17 @@ def test_a_dead_peer_holds_up_no_other(lab, fault, multicast):
 
 
 # Later kernels themselves limit the requests that await an answer.
-@pytest.mark.lab(**FOUR_HOSTS.kwargs, kernel="stable")
+@pytest.mark.lab(**RING.kwargs, kernel="stable")
 def test_requests_to_a_dead_peer_leave_room_for_the_connection_manager(lab):
     def connecting():
         return lab.on("a", "rdma", "resource", "show", "cm_id").stdout.count("state CONNECT")
 
     lab.on("a", "ping", "-c", 1, "b")
-    with peer_timeout(lab, 4 * PEER_TIMEOUT_SECONDS):
+    with peer_timeout(lab, 4 * PEER_TIMEOUT_SECONDS), without_relaying(lab, "b"):
         lab.cable("a-b", "--unplug")
         lab.start("a", "ucmatose", "-s", lab.address("b"), "-c", 2 * MAD_SEND_QUEUE)
         lab.wait_until(lambda: connecting() > MAD_SEND_QUEUE, "the requests to be sent")
-        rping(lab, "c")
+        rping(lab, "d")
         assert connecting() > MAD_SEND_QUEUE
         lab.cable("a-b", "--plug")
         lab.wait_for_links()
