@@ -19,6 +19,7 @@ SHORT_TIMEOUT_SECONDS = 2
 LATENESS_SECONDS = 2
 
 BACKPORTS = pytest.mark.lab(kernel="backports")
+TWO_CPUS = pytest.mark.lab(iommu="translate", cpus=2)
 on_both_kernels = pytest.mark.parametrize(
     (), [pytest.param(id="default"), pytest.param(id="backports", marks=BACKPORTS)]
 )

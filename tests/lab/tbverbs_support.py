@@ -14,6 +14,15 @@ def report(lab, host, arguments):
     return json.loads(tbverbs(lab, host, f"--json {arguments}").stdout)
 
 
+def snapshots(lab, moment):
+    lab.on_all(
+        "sh",
+        "-ec",
+        f"{NOBODY} tbverbs counters >/tmp/now; cp /tmp/now /lab/$(hostname)-{moment}.json",
+    )
+    return [f"/lab/{host}-{moment}.json" for host in lab.hosts]
+
+
 def problems(result):
     """The warnings and errors in a command's JSON, as each one's cause by its ID."""
     assert result.stderr == ""

@@ -127,6 +127,7 @@ def test_stable_kernel_on_an_amd_controller(lab):
     check_a_plug_wakes_the_controllers(lab)
 
 
+@pytest.mark.slow
 @pytest.mark.lab(driver=False, kernel="backports", controller="intel")
 def test_backports_kernel_on_an_intel_controller(lab):
     net.load(lab)

@@ -3,6 +3,7 @@
 
 import pytest
 
+from link_support import TWO_CPUS
 from verbs_support import run_cases
 
 BACKPORTS = [pytest.mark.lab(cpus=2, kernel="backports"), pytest.mark.slow]
@@ -12,7 +13,7 @@ BACKPORTS = [pytest.mark.lab(cpus=2, kernel="backports"), pytest.mark.slow]
 @pytest.mark.parametrize(
     (),
     [
-        pytest.param(id="default", marks=pytest.mark.lab(cpus=2)),
+        pytest.param(id="default", marks=TWO_CPUS),
         pytest.param(id="backports", marks=BACKPORTS),
     ],
 )

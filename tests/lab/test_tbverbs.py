@@ -4,21 +4,10 @@
 import json
 import re
 
-import pytest
-
-from link_support import peer_timeout
-from tbverbs_support import NOBODY, problems, report, tbverbs
+from link_support import TWO_CPUS, peer_timeout
+from tbverbs_support import NOBODY, problems, report, snapshots, tbverbs
 from tbvlab import traffic
 from verbs_support import counting
-
-
-def snapshots(lab, moment):
-    lab.on_all(
-        "sh",
-        "-ec",
-        f"{NOBODY} tbverbs counters >/tmp/now; cp /tmp/now /lab/$(hostname)-{moment}.json",
-    )
-    return [f"/lab/{host}-{moment}.json" for host in lab.hosts]
 
 
 def test_status_gives_what_a_program_needs(lab):
@@ -90,7 +79,7 @@ def test_ping_checks_data_through_loss_with_nothing_started_on_the_peer(lab):
     assert result["bits_per_s"] > 0 and result["latency"]["min_ns"] > 0
 
 
-@pytest.mark.lab(cpus=2)
+@TWO_CPUS
 def test_datagrams_keep_their_order_when_two_cpus_deliver(lab):
     for _ in range(4):
         result = json.loads(tbverbs(lab, "a", "--json ping b", check=False).stdout)
