@@ -5,13 +5,17 @@ import re
 
 from tbvlab import Lab, LabError, console
 
+KEY_FILE = "/etc/thunderbolt-ibverbs.key"
+KEY_FILES = f"{KEY_FILE} /etc/modprobe.d/thunderbolt-ibverbs-key.conf"
 # Ends stray processes, and prints all that a test may leave changed.
-SURVEY = """
+SURVEY = f"""
 kill -KILL -1 2>/dev/null || true
 cd /sys
 echo module/thunderbolt* class/infiniband/* bus/pci/drivers/thunderbolt/0*
 grep -rs '' module/thunderbolt_ibverbs/parameters /proc/sys/kernel/hostname \
     class/net/tbv0/flags class/net/tbv0/mtu class/net/tbv0/address || true
+grep -sE '^key(s|_required):' kernel/debug/thunderbolt_ibverbs/peers || true
+ls {KEY_FILES} 2>/dev/null || true
 ip -oneline address show tbv0 scope global 2>/dev/null | cut -d: -f2-
 """
 UNLOAD = """
@@ -79,7 +83,8 @@ class SharedLab:
         changed = [host for host in self.lab.hosts if survey[host] != self._clean[host]]
         if changed and self.lab.shape.mac:
             return False
-        for job in [self.lab.start(host, "sh", "-ec", UNLOAD + load) for host in changed]:
+        script = f"rm -f {KEY_FILES}\n{UNLOAD}{load}"
+        for job in [self.lab.start(host, "sh", "-ec", script) for host in changed]:
             job.wait()
         if changed and self._survey() != self._clean:
             return False

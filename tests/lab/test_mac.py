@@ -338,6 +338,20 @@ def test_the_device_comes_back_when_soft_roce_takes_it_along(lab):
     ping_pong(lab, 64, 10)
 
 
+@pytest.mark.slow
+def test_a_host_that_requires_the_cluster_key_refuses_a_mac(lab):
+    lab.on("a", "tbverbs", "key", "new")
+    wait_for(lab, "state", "key_required")
+    lab.wait_until(
+        lambda: lab.on("a", "ls", "/sys/class/infiniband").stdout == "tbv0\n", "its device to go"
+    )
+    assert "mac-refused" in findings(lab)
+    lab.on("a", "tbverbs", "key", "remove")
+    lab.wait_for_links()
+    ping_pong(lab, 64, 10)
+    assert "mac-refused" not in findings(lab)
+
+
 def test_either_key_serves_and_only_apple_is_a_mac(lab):
     def devices():
         return lab.on("a", "ls", "/sys/class/infiniband").stdout.split()
