@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tbvlab import Shape, released
 
-from . import contenders, guests, output, triangle
+from . import contenders, guests, output, ring, triangle
 from .contenders import OURS, RELEASED
 from .modules import Modules
 from .trials import Boot, Setting, Trial
@@ -18,6 +18,7 @@ SHAPES = {
     Boot.PAIR: Shape(controller="intel", memory=3072),
     Boot.TWO_CPUS: Shape(controller="intel", cpus=2),
     Boot.TRIANGLE: Shape(controller="intel", cables=triangle.CABLES, memory=1024),
+    Boot.RING: Shape(controller="intel", cables=ring.CABLES, memory=1024),
 }
 
 

@@ -34,9 +34,9 @@ def boot(shape: Shape) -> Iterator[Guests]:
 
 
 @contextlib.contextmanager
-def cable_set(lab: Lab, *flags: object) -> Iterator[None]:
-    lab.cable(CABLE, *flags)
+def cable_set(lab: Lab, *flags: object, cable: str = CABLE) -> Iterator[None]:
+    lab.cable(cable, *flags)
     try:
         yield
     finally:
-        lab.cable(CABLE, "--clear")
+        lab.cable(cable, "--clear")

@@ -3,7 +3,7 @@
 
 import time
 
-from tbvlab import Lab, swap
+from tbvlab import Lab, cabling, swap
 
 from . import tools
 
@@ -24,7 +24,7 @@ class Modules:
     def wait_for_rails(self) -> None:
         def all_up(host: str) -> bool:
             counters = self._lab.counters(host)
-            others = (other for other in self._lab.hosts if other != host)
+            others = cabling.neighbours(host, self._lab.shape.all_cables)
             return all(counters.rails_up(other) == RAILS for other in others)
 
         what = f"{RAILS} rails on every cable"

@@ -5,7 +5,7 @@ import dataclasses
 import operator
 from typing import NamedTuple
 
-from . import costs, output, wakeups
+from . import costs, output, ring, wakeups
 from .contenders import OURS, RELEASED, SOFT_ROCE, TCP
 from .exchanges import TAIL, AllToAll, Exchange
 from .tools import MEBIBYTE, MEGABITS, MESSAGES, MICROSECONDS
@@ -126,6 +126,17 @@ def _workload(title: str, kind: type[Exchange | AllToAll], *stock: str) -> list[
     return checks
 
 
+def _neighbours(
+    title: str, unit: str, measure: Latency | Bandwidth, relation: str, target: float
+) -> list[Check]:
+    on, off = (ring.Neighbours(OURS, measure, relay) for relay in (True, False))
+    busy, named = ring.BesideRelayed(OURS, measure), f"Neighbours in a ring, {title}"
+    return [
+        Check(named, unit, on, relation, target, "relay=0", off),
+        Check(f"{named}, beside relayed traffic", unit, busy, NO_TARGET, 0, "alone", on),
+    ]
+
+
 ROWS: dict[str, list[Check]] = {
     "latency": [_latency("send"), _latency("write")],
     "bandwidth": [*_bulk("write"), *_bulk("send"), *_bulk("read")],
@@ -175,6 +186,23 @@ ROWS: dict[str, list[Check]] = {
             "one rail",
             HeldRails(OURS, 1),
         )
+    ],
+    "ring": [
+        Check(
+            "One QP to the opposite host of a ring, slow cables",
+            MEGABITS,
+            ring.HeldRing(OURS, opposite=True),
+            "≥",
+            1.6,
+            "one cable",
+            ring.HeldRing(OURS, opposite=False),
+        )
+    ],
+    "neighbours": [
+        *_neighbours("`ib_send_lat`, 64 B", MICROSECONDS, Latency(OURS, "send", 64), "≤", 1.1),
+        *_neighbours(
+            "`ib_write_bw`, 1 MiB", MEGABITS, Bandwidth(OURS, "write", MEBIBYTE), "≥", 0.9
+        ),
     ],
     "interrupts": [
         Check("Interrupts in bulk", INTERRUPTS, BulkCosts(OURS), "≤", 2),

@@ -33,6 +33,7 @@ class Boot(enum.Enum):
     PAIR = "two hosts"
     TWO_CPUS = "two hosts with two CPUs each"
     TRIANGLE = "three hosts"
+    RING = "a ring of four hosts"
 
 
 class Setting(NamedTuple):
@@ -134,6 +135,26 @@ class ManyQps(Trial):
         return tools.parse_bandwidth(setting.hosts.pair(*commands)[1])
 
 
+@contextlib.contextmanager
+def bulk_transfer(hosts: Hosts, device: tools.Device, size: int) -> Iterator[None]:
+    """Messages of that size go from the client to the server all through the block."""
+
+    def sent() -> int:
+        return int(hosts.on(CLIENT, "cat", counter))
+
+    counter = f"/sys/class/infiniband/{DEVICE}/ports/1/hw_counters/verbs_tx_bytes"
+    port, before = VERBS_PORT + 1, sent()
+    # It sleeps on events: if it spun, the scheduler's time slices would be the latency.
+    words = [*tools.bandwidth_command("send", size), "-e", "-n", MAX_COUNT]
+    with hosts.running(*device.commands(*words, "-p", port), port) as bulk:
+        wait_until(lambda: sent() > before or not bulk[1].running, "the bulk transfer")
+        yield
+        for process in bulk:
+            if not process.running:
+                process.wait()
+                raise LabError("the bulk transfer ended early")
+
+
 @dataclasses.dataclass(frozen=True)
 class BesideBulk(Trial):
     bulk_size: int
@@ -144,24 +165,8 @@ class BesideBulk(Trial):
 
     def run(self, setting: Setting) -> Reading:
         hosts, device = setting.hosts, setting.contenders.devices[self.contender]
-
-        def sent() -> int:
-            return int(hosts.on(CLIENT, "cat", counter))
-
-        counter = f"/sys/class/infiniband/{DEVICE}/ports/1/hw_counters/verbs_tx_bytes"
-        port, before = VERBS_PORT + 1, sent()
-        # It sleeps on events: if it spun, the scheduler's time slices would be the latency.
-        words = [*tools.bandwidth_command("send", self.bulk_size), "-e", "-n", MAX_COUNT]
-        with hosts.running(*device.commands(*words, "-p", port), port) as bulk:
-            wait_until(lambda: sent() > before or not bulk[1].running, "the bulk transfer")
-            reading = tools.latency(
-                hosts, device, "send", 64, max(setting.exchanges // 10, MIN_COUNT)
-            )
-            for process in bulk:
-                if not process.running:
-                    process.wait()
-                    raise LabError("the bulk transfer ended early")
-        return reading
+        with bulk_transfer(hosts, device, self.bulk_size):
+            return tools.latency(hosts, device, "send", 64, max(setting.exchanges // 10, MIN_COUNT))
 
 
 @dataclasses.dataclass(frozen=True)

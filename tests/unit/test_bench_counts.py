@@ -8,10 +8,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from tbvbench import boots, costs, exchanges, modules, rows, wakeups
+from tbvbench import boots, costs, exchanges, modules, ring, rows, wakeups
 from tbvbench.contenders import OURS, RELEASED, Contenders
+from tbvbench.guests import Guests
+from tbvbench.hosts import CLIENT
 from tbvbench.results import Results, run_rounds
-from tbvbench.trials import Boot, Latency, Setting
+from tbvbench.trials import Bandwidth, Boot, Latency, Setting
 from tbvlab import LabError, kprobes, swap
 
 MIB = 1 << 20
@@ -119,6 +121,9 @@ def test_an_exchange_is_as_slow_as_its_slowest_rank():
         (rows.ROWS["thread"][1], [0], [0], (0, "yes")),
         (rows.ROWS["thread"][1], [0.01], [0.9], (0.01, "NO")),
         (rows.ROWS["released"][1], [100], [100], (1, "NO")),
+        (rows.ROWS["ring"][0], [150], [100], (1.5, "NO")),
+        (rows.ROWS["neighbours"][0], [120], [100], (1.2, "NO")),
+        (rows.ROWS["neighbours"][2], [95], [100], (0.95, "yes")),
         (rows.ROWS["exchange"][0], [100], [100], (1, "NO")),
         (rows.ROWS["exchange"][2], [50], [100], (0.5, "no target")),
     ],
@@ -135,6 +140,7 @@ def test_a_count_is_judged_alone_and_a_time_by_its_ratio(check, ours, theirs, ve
     [
         (["latency", "sizes"], [Boot.PAIR]),
         (["thread"], [Boot.TWO_CPUS]),
+        (["ring", "neighbours"], [Boot.RING]),
         (["all-to-all", "locks"], [Boot.PAIR, Boot.TRIANGLE]),
     ],
 )
@@ -142,10 +148,23 @@ def test_only_the_labs_that_the_rows_need_are_booted(names, wanted):
     assert list(boots.plan(rows.trials(names))) == wanted
 
 
+@pytest.mark.parametrize(("opposite", "client"), [(True, "c"), (False, "b")])
+def test_the_held_ring_is_slow_on_every_cable_for_the_run_only(monkeypatch, opposite, client):
+    lab = Mock(shape=boots.SHAPES[Boot.RING])
+    monkeypatch.setattr(Bandwidth, "run", lambda _, setting: setting.hosts.start(CLIENT, "run"))
+    ring.HeldRing(OURS, opposite).run(Setting(Guests(lab), Contenders({}, {}), 1, 1))
+    cables = ring.CABLES.split(",")
+    assert [call.args for call in lab.method_calls] == [
+        *((cable, "--rate", ring.RAIL_RATE) for cable in cables),
+        (client, "run"),
+        *((cable, "--clear") for cable in reversed(cables)),
+    ]
+
+
 def test_the_release_s_trials_are_together_in_every_boot():
-    for trials in boots.plan(rows.trials(rows.NAMES)).values():
+    for boot, trials in boots.plan(rows.trials(rows.NAMES)).items():
         groups = itertools.groupby(trial.contender == RELEASED for trial in trials)
-        assert sum(release for release, _ in groups) == 1
+        assert sum(release for release, _ in groups) == (boot != Boot.RING)
 
 
 def test_each_trial_gets_its_module_even_after_a_failed_swap(monkeypatch):
