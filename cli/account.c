@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "account.h"
 #include "fields.h"
@@ -42,6 +43,7 @@ static const struct part sent_payload[] = {
 	{ "verbs_bytes", "verbs_tx_bytes", "of RDMA" },
 	{ "ip_bytes", "ip_tx_bytes", "of IP" },
 	{ "echo_bytes", "echo_tx_bytes", "of echoes" },
+	{ "relay_bytes", "relay_tx_bytes", "of relay packets" },
 	{ NULL },
 };
 
@@ -49,6 +51,7 @@ static const struct part arrived_payload[] = {
 	{ "verbs_bytes", "verbs_rx_bytes", "of RDMA" },
 	{ "ip_bytes", "ip_rx_bytes", "of IP" },
 	{ "echo_bytes", "echo_rx_bytes", "of echoes" },
+	{ "relay_bytes", "relay_rx_bytes", "of relay packets" },
 	{ NULL },
 };
 
@@ -91,6 +94,52 @@ static void put_balance(struct json_object *account, struct json_object *sender,
 	put_number(account, "unaccounted", gap - cancelled - lost);
 }
 
+static bool has_routed_frames(struct json_object *account)
+{
+	return number(member(account, "sent"), "routed_frames") ||
+	       number(member(account, "arrived"), "routed_frames");
+}
+
+static bool has_cable_frames(struct json_object *account)
+{
+	return number(member(account, "sent"), "cable_frames") ||
+	       number(member(account, "arrived"), "cable_frames");
+}
+
+static void put_frames(struct json_object *end, long long frames, long long routed)
+{
+	put_number(end, "frames", frames);
+	put_number(end, "cable_frames", frames - routed);
+	put_number(end, "routed_frames", routed);
+}
+
+static long long gap_in(struct json_object *account, const char *frames)
+{
+	return number(member(account, "sent"), frames) - number(member(account, "arrived"), frames);
+}
+
+/* One end alone cannot split the loss of a pair that has had both a cable and routes. */
+static void split_loss(struct json_object *account)
+{
+	long long lost = number(account, "lost"), cancelled = number(account, "cancelled");
+	long long on_cable = has_routed_frames(account) ? 0 : lost;
+
+	if (has_routed_frames(account) && member(account, "sent")) {
+		long long gap = gap_in(account, "frames") - cancelled;
+
+		/* After a route changes, its late frames count as missing, and still arrive. */
+		lost = smaller(lost, at_least_zero(gap));
+		on_cable =
+			smaller(lost, at_least_zero(gap_in(account, "cable_frames") - cancelled));
+		put_number(account, "lost", lost);
+		put_number(account, "unaccounted", gap - lost);
+	} else if (has_routed_frames(account) && has_cable_frames(account)) {
+		return;
+	}
+	put_number(account, "lost_on_cable", on_cable);
+	put_number(account, "lost_on_routes", lost - on_cable);
+}
+
 struct json_object *account_for(const char *from, struct json_object *sender, const char *to,
 				struct json_object *receiver)
 {
@@ -100,14 +149,17 @@ struct json_object *account_for(const char *from, struct json_object *sender, co
 	put_text(account, "to", to);
 	if (sender) {
 		end = put(account, "sent", new_record());
-		put_number(end, "frames", number(sender, "tx_frames"));
+		put_frames(end, number(sender, "tx_frames"), number(sender, "routed_tx_frames"));
+		put_number(end, "relay_packets", number(sender, "relay_tx_packets"));
 		put_parts(end, sender, sent_parts);
 		put_parts(end, sender, data_parts);
 		put_parts(end, sender, sent_payload);
 	}
 	if (receiver) {
 		end = put(account, "arrived", new_record());
-		put_number(end, "frames", number(receiver, "rx_frames"));
+		put_frames(end, number(receiver, "rx_frames"),
+			   number(receiver, "routed_rx_frames"));
+		put_number(end, "relay_packets", number(receiver, "relay_rx_packets"));
 		put_parts(end, receiver, arrived_parts);
 		put_number(end, "rescued", number(receiver, "rx_rescued"));
 		put_parts(end, receiver, arrived_payload);
@@ -115,6 +167,8 @@ struct json_object *account_for(const char *from, struct json_object *sender, co
 	}
 	if (sender && receiver)
 		put_balance(account, sender, receiver);
+	if (receiver)
+		split_loss(account);
 	return account;
 }
 
@@ -133,6 +187,33 @@ static void print_parts(struct json_object *record, const struct part *parts, co
 	printf("%s.\n", if_none);
 }
 
+static void print_ways(struct json_object *account)
+{
+	struct json_object *end = member(account, "sent") ?: member(account, "arrived");
+	char *relays;
+
+	if (!has_routed_frames(account))
+		return;
+	relays = joined(member(account, "via"), " and via ");
+	printf("  Of those %s, %lld went by a cable between the two, and %lld by relays%s%s.\n",
+	       member(account, "sent") ? "sent" : "taken", number(end, "cable_frames"),
+	       number(end, "routed_frames"), *relays ? ", now via " : "", relays);
+	free(relays);
+}
+
+static void print_loss(struct json_object *account)
+{
+	if (number(account, "lost_on_cable"))
+		printf("  The cable lost %s.\n",
+		       counted(number(account, "lost_on_cable"), "frame").text);
+	if (number(account, "lost_on_routes"))
+		printf("  The routes lost %s: at a relay, or when a link on the way ended.\n",
+		       counted(number(account, "lost_on_routes"), "frame").text);
+	if (number(account, "lost") && !member(account, "lost_on_cable"))
+		printf("  The cable or the routes lost %s.\n",
+		       counted(number(account, "lost"), "frame").text);
+}
+
 static void print_balance(struct json_object *account)
 {
 	long long rest = number(account, "unaccounted");
@@ -140,8 +221,7 @@ static void print_balance(struct json_object *account)
 	if (number(account, "cancelled"))
 		printf("  %s never left, because the link stopped.\n",
 		       counted(number(account, "cancelled"), "frame").text);
-	if (number(account, "lost"))
-		printf("  The cable lost %s.\n", counted(number(account, "lost"), "frame").text);
+	print_loss(account);
 
 	if (rest > 0)
 		printf("  That leaves %s: on the way, sent after the snapshot of %s, or lost with "
@@ -171,6 +251,7 @@ void print_account(struct json_object *account)
 	if (number(arrived, "rescued"))
 		printf("  Polling found %lld of them, which no interrupt had announced.\n",
 		       number(arrived, "rescued"));
+	print_ways(account);
 	print_balance(account);
 	if (sent) {
 		printf("  Data frames");

@@ -11,6 +11,14 @@ _tbverbs_peers() {
 	done < <(tbverbs status 2>/dev/null | sed -n 's/^peer //p')
 }
 
+_tbverbs_key() {
+	case " ${COMP_WORDS[*]:1:COMP_CWORD-1} " in
+	*' new '* | *' add '* | *' remove '*) _tbverbs_peers "$1" ;;
+	*' load '* | *' accept '* | *' set '* | *' optional '*) ;;
+	*) mapfile -t COMPREPLY < <(compgen -W 'new add remove load accept set optional' -- "$1") ;;
+	esac
+}
+
 _tbverbs() {
 	local current=${COMP_WORDS[COMP_CWORD]} command='' word
 	local options='--help --json --version'
@@ -21,17 +29,19 @@ _tbverbs() {
 	esac
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		case $word in
-		status | doctor | ping | hosts | watch | counters | explain) command=${command:-$word} ;;
+		status | map | doctor | ping | hosts | watch | counters | explain | key) command=${command:-$word} ;;
 		esac
 	done
 
 	case $command:$current in
 	watch:*) mapfile -t COMPREPLY < <(compgen -W "$options --count --interval" -- "$current") ;;
 	hosts:*) mapfile -t COMPREPLY < <(compgen -W "$options --mpi" -- "$current") ;;
+	map:-*) mapfile -t COMPREPLY < <(compgen -W "$options --dot" -- "$current") ;;
 	*:-*) mapfile -t COMPREPLY < <(compgen -W "$options" -- "$current") ;;
-	:*) mapfile -t COMPREPLY < <(compgen -W 'status doctor ping hosts watch counters explain' -- "$current") ;;
+	:*) mapfile -t COMPREPLY < <(compgen -W 'status map doctor ping hosts watch counters explain key' -- "$current") ;;
 	ping:*) _tbverbs_peers "$current" ;;
-	doctor:* | explain:*) compopt -o default ;;
+	key:*) _tbverbs_key "$current" ;;
+	map:* | doctor:* | explain:*) compopt -o default ;;
 	esac
 }
 

@@ -26,6 +26,8 @@ static bool has_rails(struct json_object *snapshot, struct json_object *peer)
 {
 	struct json_object *cables = member(snapshot, "cables");
 
+	if (is_routed(peer))
+		return true;
 	for (size_t i = 0; i < length(cables) && !is_loopback(peer); i++) {
 		struct json_object *cable = item(cables, i);
 
@@ -77,7 +79,7 @@ static void probe_peers(struct json_object *report)
 
 		if (!number(result, "complete"))
 			continue;
-		if (number(peer, "rx_rescued") >= LOST_INTERRUPTS_TO_PROVE)
+		if (!is_routed(peer) && number(peer, "rx_rescued") >= LOST_INTERRUPTS_TO_PROVE)
 			put(result, "interrupts", count_lost_interrupts(peer));
 		if (usable_address(host))
 			put(result, "reach", probe_peer(host, peer));
@@ -176,6 +178,8 @@ static void judge_unanswered(struct json_object *findings, const char *host,
 
 	if (text_is(peer, "state", "up") && number(peer, "unanswered_ms") < LISTEN_SECONDS * 1000)
 		report_unanswered(findings, peer, measurement);
+	else if (is_routed(peer))
+		report_silent_route(findings, host, peer);
 	else if (number(peer, "rx_frames") > number(peer, "rx_crc_errors"))
 		report_dead_direction(findings, host, name,
 				      "frames arrive the other way, but none answers ours");
@@ -196,7 +200,8 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 
 	if (!number(measurement, "complete")) {
 		judge_unanswered(findings, host, peer, measurement);
-	} else if (rails_in_state(peer, "probing") && !sum_of_cables(change, peer, "error")) {
+	} else if (!is_routed(peer) && rails_in_state(peer, "probing") &&
+		   !sum_of_cables(change, peer, "error")) {
 		finding = add_finding(findings, WARNING, "dead-rail",
 				      "%lld of the rails to %s get no answer, and %lld work.",
 				      rails_in_state(peer, "probing"), text(peer, "name"),
@@ -204,7 +209,7 @@ static void judge_peer(struct json_object *findings, struct json_object *change,
 		set_fix(finding, "Replug the cable. A transmit ring that has hung needs a reboot.");
 	}
 	judge_measurement(findings, change, peer, measurement);
-	judge_cable_loss(findings, host, peer, WARNING);
+	judge_frame_loss(findings, host, peer, WARNING);
 	judge_interrupts(findings, host, peer, member(measurement, "interrupts"));
 	judge_waiting(findings, host, peer, NOTE);
 }
@@ -243,6 +248,34 @@ static void judge_reach(struct json_object *findings, struct json_object *report
 	}
 }
 
+static void judge_own_cable(struct json_object *findings, struct json_object *report,
+			    struct json_object *cable)
+{
+	struct json_object *peers = member(member(report, "after"), "peers");
+	size_t earlier = length(findings);
+
+	judge_cable(findings, member(report, "host"), cable);
+	if (length(findings) == earlier &&
+	    is_routed(find(peers, "host_id", text(cable, "host_id"))))
+		report_bypassed_cable(findings, cable);
+}
+
+/* Drops that have ended say nothing against the relay as it is now. */
+static void judge_relaying(struct json_object *findings, struct json_object *after,
+			   struct json_object *change)
+{
+	struct json_object *peers = member(after, "peers");
+	const char *host = text(after, "host");
+
+	for (size_t i = 0; i < length(peers); i++) {
+		struct json_object *peer = item(peers, i);
+
+		judge_refused_packets(findings, host, peer);
+		if (!judge_relay_drops(findings, host, same_peer(change, after, peer), WARNING))
+			judge_relay_drops(findings, host, peer, NOTE);
+	}
+}
+
 static void judge_links(struct json_object *findings, struct json_object *report)
 {
 	struct json_object *change =
@@ -256,7 +289,7 @@ static void judge_links(struct json_object *findings, struct json_object *report
 	for (size_t i = 0; i < length(cables); i++)
 		if (!find(member(change, "macs"), "name", text(item(cables, i), "name")) &&
 		    (netdev_up || !number(item(cables, i), "advertised")))
-			judge_cable(findings, item(cables, i));
+			judge_own_cable(findings, report, item(cables, i));
 	cables_sound = length(findings) == about_host;
 	for (size_t i = 0; netdev_up && i < length(peers); i++) {
 		struct json_object *peer = item(peers, i);
@@ -267,6 +300,11 @@ static void judge_links(struct json_object *findings, struct json_object *report
 		else if (cables_sound && sum_of_cables(change, peer, "advertised"))
 			judge_silence(findings, text(change, "host"), peer);
 	}
+	/* With no cable or no netdev, every host is out of reach for a reason already given. */
+	if (netdev_up && length(cables))
+		judge_cluster(findings, change);
+	judge_relaying(findings, member(report, "after"), change);
+	judge_key(findings, member(report, "host"), member(change, "device"));
 	judge_reach(findings, report);
 	judge_datagrams(findings, member(report, "before"), member(report, "after"));
 	judge_macs(findings, report);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <json_visit.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,12 +9,10 @@
 #include "output.h"
 
 #define MAX_BYTES (4 * 1024 * 1024)
-#define MAX_NUMBER (LLONG_MAX / DOCUMENT_MAX_TERMS)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACE " \t\r\n"
 
-/* The text lasts until the next call. */
-static const char *read_text(const char *path)
+const char *read_text(const char *path)
 {
 	static char bytes[MAX_BYTES + 1];
 	FILE *file = strcmp(path, "-") ? fopen(path, "r") : stdin;
@@ -85,7 +82,8 @@ static int check_range(struct json_object *value, UNUSED int flags,
 	struct json_object *label;
 
 	if (!json_object_is_type(value, json_type_int) ||
-	    (json_object_get_int64(value) >= 0 && json_object_get_int64(value) <= MAX_NUMBER))
+	    (json_object_get_int64(value) >= 0 &&
+	     json_object_get_int64(value) <= DOCUMENT_MAX_NUMBER))
 		return JSON_C_VISIT_RETURN_CONTINUE;
 
 	label = json_object_new_string(name ?: "a list");

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tbverbs explain: matches snapshots with each other, then does the sums. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "account.h"
+#include "cabling.h"
 #include "commands.h"
-#include "document.h"
 #include "fields.h"
 #include "judge.h"
 #include "mac.h"
+#include "relay_account.h"
+#include "routes.h"
 #include "snapshot.h"
 #include "words.h"
 
@@ -21,6 +24,7 @@ struct end {
 	struct json_object *before; /* NULL: its counters run from the load */
 	struct json_object *after;
 	struct json_object *change;
+	struct json_object *cabling;
 };
 
 static const char *host_of(const struct end *end)
@@ -54,7 +58,7 @@ static bool same_machine(struct json_object *one, struct json_object *other)
 
 static struct end *end_for(struct end *ends, struct json_object *snapshot, const char *path)
 {
-	for (struct end *end = ends; end < ends + 2; end++) {
+	for (struct end *end = ends; end < ends + MAX_HOSTS; end++) {
 		if (!end->after ||
 		    !strcmp(snapshot_host_id(end->after), snapshot_host_id(snapshot)))
 			return end;
@@ -63,16 +67,13 @@ static struct end *end_for(struct end *ends, struct json_object *snapshot, const
 			     "which reset its counters",
 			     host_of(end), end->path, path);
 	}
-	fail("%s is from a third host, %s; give the two ends of one link", path,
-	     text(snapshot, "host"));
+	fail("%s is from one host more than the %d of a cluster", path, MAX_HOSTS);
 }
 
 static void load(struct end *ends, const char *path)
 {
-	struct json_object *snapshot =
-		document_read(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, "tbverbs counters");
+	struct json_object *snapshot = snapshot_read(path);
 
-	snapshot_check(snapshot, path);
 	add_snapshot(end_for(ends, snapshot, path), snapshot, path);
 }
 
@@ -101,15 +102,35 @@ static void judge_view(struct json_object *findings, const struct end *end,
 	judge_loss(findings, host_of(end), peer, NOTE);
 }
 
+/* Each of the sender's present routes, as one text. */
+static void add_via(struct json_object *account, const struct end *from, struct json_object *sender)
+{
+	struct json_object *routes = routes_to(from->cabling, sender);
+	struct json_object *via = put(account, "via", new_list());
+
+	for (size_t i = 0; i < length(routes); i++) {
+		char *relays = joined(member(item(routes, i), "via"), ", ");
+
+		append_text(via, relays);
+		free(relays);
+	}
+	json_object_put(routes);
+}
+
 static void explain_direction(struct json_object *result, const struct end *from,
 			      const struct end *to)
 {
 	struct json_object *sender = view_of(from, to), *receiver = view_of(to, from);
 	struct json_object *findings = member(result, "findings");
+	bool dead = number(sender, "tx_frames") >= FRAMES_THAT_MUST_SHOW &&
+		    !number(receiver, "rx_frames");
 
-	append(member(result, "directions"),
-	       account_for(host_of(from), sender, host_of(to), receiver));
-	if (number(sender, "tx_frames") >= FRAMES_THAT_MUST_SHOW && !number(receiver, "rx_frames"))
+	add_via(append(member(result, "directions"),
+		       account_for(host_of(from), sender, host_of(to), receiver)),
+		from, sender);
+	if (dead && number(sender, "routed_tx_frames"))
+		report_silent_route(findings, host_of(from), sender);
+	else if (dead)
 		report_dead_direction(findings, host_of(from), host_of(to),
 				      "frames were sent, and not one arrived");
 	judge_view(findings, from, sender);
@@ -119,9 +140,10 @@ static void note_earlier_links(struct json_object *result, const struct end *one
 			       const struct end *other)
 {
 	struct json_object *directions = member(result, "directions"), *finding;
+	size_t last = length(directions) - 1;
 
-	if (!number(item(directions, 0), "unaccounted") &&
-	    !number(item(directions, 1), "unaccounted"))
+	if (!number(item(directions, last - 1), "unaccounted") &&
+	    !number(item(directions, last), "unaccounted"))
 		return;
 	if (number(view_of(one, other), "binds") <= number(view_of(other, one), "binds"))
 		return;
@@ -131,19 +153,53 @@ static void note_earlier_links(struct json_object *result, const struct end *one
 			      "so the two ends need not balance.",
 			      host_of(one), host_of(other));
 	set_fix(finding,
-		"Take a snapshot on both hosts before a run and after it, and give all four.");
+		"Take a snapshot on each host before a run and after it, and give them all.");
 }
 
-static void explain_both_ends(struct json_object *result, const struct end *ends)
+static void explain_pair(struct json_object *result, const struct end *one, const struct end *other)
 {
-	if (!ends[0].before != !ends[1].before)
-		fail("there are two snapshots of %s but one of %s; give as many of each",
-		     host_of(&ends[!ends[0].before]), host_of(&ends[!ends[1].before]));
+	explain_direction(result, one, other);
+	explain_direction(result, other, one);
+	note_earlier_links(result, one, other);
+	note_earlier_links(result, other, one);
+}
 
-	explain_direction(result, &ends[0], &ends[1]);
-	explain_direction(result, &ends[1], &ends[0]);
-	note_earlier_links(result, &ends[0], &ends[1]);
-	note_earlier_links(result, &ends[1], &ends[0]);
+/* Under any ID, so that view_of() can tell of a reload. */
+static bool has_met(const struct end *viewer, const struct end *viewed)
+{
+	struct json_object *peers = member(viewer->change, "peers");
+
+	return find(peers, "host_id", snapshot_host_id(viewed->after)) ||
+	       find(peers, "address", text(member(viewed->after, "device"), "address"));
+}
+
+static bool are_peers(const struct end *one, const struct end *other)
+{
+	return one != other && has_met(one, other) && has_met(other, one);
+}
+
+/* Not every two hosts need be peers, as one may not relay. But each must have some peer here. */
+static void check_belongs(const struct end *ends, size_t count, const struct end *end)
+{
+	if (!ends->before != !end->before)
+		fail("there are two snapshots of %s but one of %s; give as many of each",
+		     host_of(end->before ? end : ends), host_of(end->before ? ends : end));
+	for (size_t i = 0; i < count; i++)
+		if (are_peers(end, &ends[i]))
+			return;
+	if (count > 2)
+		fail("%s is from %s, which has never been a peer of the other hosts", end->path,
+		     host_of(end));
+}
+
+static void explain_pairs(struct json_object *result, const struct end *ends, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		check_belongs(ends, count, &ends[i]);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = i + 1; j < count; j++)
+			if (count == 2 || are_peers(&ends[i], &ends[j]))
+				explain_pair(result, &ends[i], &ends[j]);
 }
 
 static void explain_one_end(struct json_object *result, const struct end *end)
@@ -157,7 +213,7 @@ static void explain_one_end(struct json_object *result, const struct end *end)
 
 		if (is_idle_loopback(peer))
 			continue;
-		append(directions, account_for(host_of(end), peer, name, NULL));
+		add_via(append(directions, account_for(host_of(end), peer, name, NULL)), end, peer);
 		append(directions, account_for(name, NULL, host_of(end), peer));
 		judge_view(member(result, "findings"), end, peer);
 	}
@@ -165,6 +221,39 @@ static void explain_one_end(struct json_object *result, const struct end *end)
 	for (size_t i = 0; i < length(member(result, "macs")); i++)
 		judge_mac_traffic(member(result, "findings"), item(member(result, "macs"), i),
 				  WARNING);
+}
+
+static bool is_among(const struct end *ends, size_t count, struct json_object *peer)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_is(peer, "host_id", snapshot_host_id(ends[i].after)))
+			return true;
+	return false;
+}
+
+static void explain_relaying(struct json_object *result, const struct end *ends, size_t count)
+{
+	struct json_object *accounts = put(result, "relays", new_list());
+	struct json_object *findings = member(result, "findings");
+	bool complete = true;
+
+	for (const struct end *end = ends; end < ends + count; end++) {
+		struct json_object *peers = member(end->change, "peers");
+
+		if (!can_relay(end->change))
+			continue;
+		append(accounts, relay_account_for(end->change));
+		for (size_t i = 0; i < length(peers); i++) {
+			struct json_object *peer = item(peers, i);
+
+			judge_refused_packets(findings, host_of(end), peer);
+			judge_relay_drops(findings, host_of(end), peer, NOTE);
+			if (number(peer, "relay_tx_packets") || number(peer, "relay_rx_packets"))
+				complete &= is_among(ends, count, peer);
+		}
+	}
+	if (complete && length(accounts))
+		put(result, "relay_total", relay_total_of(accounts));
 }
 
 static void print_explanation(struct json_object *result)
@@ -178,6 +267,7 @@ static void print_explanation(struct json_object *result)
 		puts("There is no peer, so no frame went anywhere.");
 	for (size_t i = 0; i < length(directions); i++)
 		print_account(item(directions, i));
+	print_relay_accounts(member(result, "relays"), member(result, "relay_total"));
 	for (size_t i = 0; i < length(macs); i++)
 		print_mac_account(item(macs, i));
 	if (length(directions))
@@ -192,22 +282,28 @@ static void print_explanation(struct json_object *result)
 enum exit_status run_explain(const struct options *options)
 {
 	struct json_object *result = new_record();
-	struct end ends[2] = { 0 };
+	struct end ends[MAX_HOSTS] = { 0 };
+	size_t count = 0;
 	enum exit_status status;
 
 	for (int i = 0; i < options->operand_count; i++)
 		load(ends, options->operands[i]);
-	for (struct end *end = ends; end < ends + 2; end++)
+	while (count < MAX_HOSTS && ends[count].after)
+		count++;
+	for (struct end *end = ends; end < ends + count; end++) {
+		end->cabling = cabling_of(end->after);
 		end->change = end->before ? snapshot_difference(end->before, end->after) :
 					    json_object_get(end->after);
+	}
 
 	share(result, ends[0].change, "interval_us");
 	put(result, "directions", new_list());
 	put(result, "findings", new_list());
-	if (ends[1].after)
-		explain_both_ends(result, ends);
+	if (count > 1)
+		explain_pairs(result, ends, count);
 	else
 		explain_one_end(result, &ends[0]);
+	explain_relaying(result, ends, count);
 
 	if (options->json)
 		print_json(result);
@@ -215,7 +311,8 @@ enum exit_status run_explain(const struct options *options)
 		print_explanation(result);
 	status = findings_status(member(result, "findings"));
 
-	for (struct end *end = ends; end < ends + 2; end++) {
+	for (struct end *end = ends; end < ends + count; end++) {
+		json_object_put(end->cabling);
 		json_object_put(end->before);
 		json_object_put(end->after);
 		json_object_put(end->change);

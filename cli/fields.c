@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json_visit.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "document.h"
 #include "fields.h"
 #include "output.h"
 
@@ -51,6 +53,22 @@ struct json_object *find(struct json_object *list, const char *name, const char 
 	return NULL;
 }
 
+long long checked_sum(long long one, long long other)
+{
+	if (other > DOCUMENT_MAX_NUMBER - one)
+		fail("the numbers add up to more than any host can have counted");
+	return one + other;
+}
+
+long long sum_of(struct json_object *list, const char *name)
+{
+	long long sum = 0;
+
+	for (size_t i = 0; i < length(list); i++)
+		sum = checked_sum(sum, number(item(list, i), name));
+	return sum;
+}
+
 static struct json_object *allocated(struct json_object *object)
 {
 	if (!object)
@@ -90,11 +108,78 @@ void put_text(struct json_object *record, const char *name, const char *value)
 	put(record, name, json_object_new_string(value));
 }
 
+static PRINTF(1, 0) struct json_object *formatted(const char *format, va_list arguments)
+{
+	struct json_object *value;
+	char *words;
+
+	if (vasprintf(&words, format, arguments) < 0)
+		fail("out of memory");
+	value = json_object_new_string(words);
+	free(words);
+	return value;
+}
+
+void put_vformat(struct json_object *record, const char *name, const char *format,
+		 va_list arguments)
+{
+	put(record, name, formatted(format, arguments));
+}
+
+void put_format(struct json_object *record, const char *name, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	put_vformat(record, name, format, arguments);
+	va_end(arguments);
+}
+
 struct json_object *append(struct json_object *list, struct json_object *value)
 {
 	if (json_object_array_add(list, allocated(value)))
 		fail("out of memory");
 	return value;
+}
+
+void append_text(struct json_object *list, const char *value)
+{
+	append(list, json_object_new_string(value));
+}
+
+void append_format(struct json_object *list, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	append(list, formatted(format, arguments));
+	va_end(arguments);
+}
+
+struct json_object *split_at_commas(const char *words)
+{
+	struct json_object *list = new_list();
+
+	while (*words) {
+		int size = (int)strcspn(words, ",");
+
+		append(list, json_object_new_string_len(words, size));
+		words += size + (words[size] == ',');
+	}
+	return list;
+}
+
+char *joined(struct json_object *list, const char *separator)
+{
+	char *words = NULL;
+	size_t size = 0;
+	FILE *stream = open_memstream(&words, &size);
+
+	for (size_t i = 0; stream && i < length(list); i++)
+		fprintf(stream, "%s%s", i ? separator : "", json_object_get_string(item(list, i)));
+	if (!stream || fclose(stream))
+		fail("out of memory");
+	return words;
 }
 
 void share(struct json_object *to, struct json_object *from, const char *name)

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "fields.h"
 #include "findings.h"
@@ -11,17 +10,6 @@
 static const char *const severities[] = {
 	[NOTE] = "note", [WARNING] = "warning", [ERROR] = "error"
 };
-
-static PRINTF(3, 0) void put_formatted(struct json_object *record, const char *name,
-				       const char *format, va_list arguments)
-{
-	char *sentence;
-
-	if (vasprintf(&sentence, format, arguments) < 0)
-		fail("out of memory");
-	put_text(record, name, sentence);
-	free(sentence);
-}
 
 struct json_object *add_finding(struct json_object *findings, enum severity severity,
 				const char *id, const char *cause, ...)
@@ -32,7 +20,7 @@ struct json_object *add_finding(struct json_object *findings, enum severity seve
 	put_text(finding, "id", id);
 	put_text(finding, "severity", severities[severity]);
 	va_start(arguments, cause);
-	put_formatted(finding, "cause", cause, arguments);
+	put_vformat(finding, "cause", cause, arguments);
 	va_end(arguments);
 	return finding;
 }
@@ -42,7 +30,7 @@ void set_fix(struct json_object *finding, const char *fix, ...)
 	va_list arguments;
 
 	va_start(arguments, fix);
-	put_formatted(finding, "fix", fix, arguments);
+	put_vformat(finding, "fix", fix, arguments);
 	va_end(arguments);
 }
 

@@ -12,10 +12,11 @@ struct ibv_context;
 /* Every release of this module has it, and the hellas-ai driver of the same name does not. */
 #define OUR_PARAMETER "uc_rnr_budget_ms"
 #define CONFIG_FILE "/etc/thunderbolt-ibverbs.conf"
+#define LOADED_MODULE "/sys/module/thunderbolt_ibverbs"
 #define CM_NODE "/dev/infiniband/rdma_cm"
 #define OTHER_PROVIDER "/etc/libibverbs.d/usb4_rdma.driver"
 
-/* The kernel, the module's installation, the Thunderbolt bus and this user's limits. */
+/* The kernel, the module's installation, its key file, the Thunderbolt bus and this user's limits. */
 struct json_object *system_facts(void);
 
 /* Adds the file that modprobe would load, its parameters, and the options that it would get. */

@@ -4,16 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "fields.h"
 #include "host.h"
+#include "key_file.h"
 #include "module.h"
 #include "sysfs.h"
 
 #define BUS "/sys/bus/thunderbolt/devices"
-#define LOADED "/sys/module/thunderbolt_ibverbs"
 
 /* Distributions turn Secure Boot into one of these two. */
 static bool signatures_enforced(void)
@@ -47,6 +48,16 @@ static bool exempt_from_memlock(void)
 	       line_with("4294967295", "/proc/self/uid_map").text[0];
 }
 
+/* The file is never opened, so that no report can hold the key. */
+static void add_key_file_facts(struct json_object *host)
+{
+	struct stat status;
+
+	if (!stat(KEY_FILE, &status))
+		put_flag(put(host, "key_file", new_record()), "exposed",
+			 status.st_uid || (status.st_mode & (S_IRWXG | S_IRWXO)));
+}
+
 struct json_object *system_facts(void)
 {
 	struct json_object *host = new_record();
@@ -56,11 +67,13 @@ struct json_object *system_facts(void)
 	uname(&system);
 	put_text(host, "kernel", system.release);
 	put_flag(host, "module_answers", module_answers());
-	put_flag(host, "module_loaded", !access(LOADED, F_OK));
+	put_flag(host, "module_loaded", !access(LOADED_MODULE, F_OK));
 	put_flag(host, "other_module_loaded",
-		 !access(LOADED, F_OK) && access(LOADED "/parameters/" OUR_PARAMETER, F_OK));
+		 !access(LOADED_MODULE, F_OK) &&
+			 access(LOADED_MODULE "/parameters/" OUR_PARAMETER, F_OK));
 	put_flag(host, "other_provider", !access(OTHER_PROVIDER, F_OK));
 	add_modprobe_facts(host);
+	add_key_file_facts(host);
 	put_flag(host, "module_installed",
 		 line_with("/thunderbolt_ibverbs.ko", "/lib/modules/%s/modules.dep", system.release)
 			 .text[0]);

@@ -7,6 +7,11 @@
 
 #define AMD_VENDOR 0x1022
 #define PARAMETERS "/sys/module/thunderbolt_ibverbs/parameters"
+#define RENEW_MACHINE_ID \
+	"On the clone, run `sudo rm /etc/machine-id; sudo systemd-machine-id-setup` and reboot."
+#define RETRAIN_CABLE                                                               \
+	"Replug it: some hosts train slowly at boot. If that does not help, use a " \
+	"short cable that is marked 40 Gbit/s."
 
 /* The host's side: the module, the controller, the netdev and the RDMA device. */
 void judge_host(struct json_object *findings, struct json_object *host);
@@ -27,11 +32,28 @@ void judge_datagrams(struct json_object *findings, struct json_object *before,
 /* True if that explains why the module does not answer. */
 bool judge_leftovers(struct json_object *findings, struct json_object *host);
 
-void judge_cable(struct json_object *findings, struct json_object *cable);
+void judge_cable(struct json_object *findings, struct json_object *host, struct json_object *cable);
+bool is_slow(struct json_object *cable);
+void report_bypassed_cable(struct json_object *findings, struct json_object *cable);
+
+/* The key file against the module's device fields. */
+void judge_key(struct json_object *findings, struct json_object *host, struct json_object *device);
+/* True if the key is why that cable has no peer. */
+bool judge_cable_key(struct json_object *findings, struct json_object *host,
+		     struct json_object *cable, const char *remote);
+
+/* Hosts out of reach, and the cables of other hosts. */
+void judge_cluster(struct json_object *findings, struct json_object *snapshot);
+
+/* Whether that is more than sound hardware gives. */
+bool notable(long long events, long long frames);
 
 /* The rest take one peer of a snapshot, or of the difference of two. */
 void judge_sums(struct json_object *findings, const char *host, struct json_object *peer);
-void judge_cable_loss(struct json_object *findings, const char *host, struct json_object *peer,
+void judge_route_loss(struct json_object *findings, const char *host, struct json_object *peer,
+		      enum severity severity);
+/* On the cable, or on the routes if the frames took those. */
+void judge_frame_loss(struct json_object *findings, const char *host, struct json_object *peer,
 		      enum severity severity);
 /* That, and notes on interrupts. */
 void judge_loss(struct json_object *findings, const char *host, struct json_object *peer,
@@ -42,6 +64,12 @@ void judge_interrupts(struct json_object *findings, const char *host, struct jso
 void judge_waiting(struct json_object *findings, const char *host, struct json_object *peer,
 		   enum severity severity);
 void judge_errors(struct json_object *findings, const char *host, struct json_object *peer);
+void judge_refused_packets(struct json_object *findings, const char *host,
+			   struct json_object *peer);
+/* True if it found some. */
+bool judge_relay_drops(struct json_object *findings, const char *host, struct json_object *peer,
+		       enum severity severity);
+void report_silent_route(struct json_object *findings, const char *host, struct json_object *peer);
 
 /* True if the peer has stopped answering, which it then reports. */
 bool judge_silence(struct json_object *findings, const char *host, struct json_object *peer);

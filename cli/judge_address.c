@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What can be wrong with this host's netdev and its addresses. No fix may lose a user's address. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "fields.h"
@@ -46,16 +45,15 @@ static void report_no_address(struct json_object *findings, struct json_object *
 /* The caller frees it. */
 static char *list_users(struct json_object *users)
 {
-	char *names = NULL;
-	size_t size = 0;
-	FILE *list = open_memstream(&names, &size);
+	struct json_object *named = new_list();
+	char *names;
 
-	for (size_t i = 0; list && i < length(users) && i < MAX_NAMED_USERS; i++)
-		fprintf(list, "%s%s", i ? ", " : "", text(item(users, i), "name"));
-	if (list && length(users) > MAX_NAMED_USERS)
-		fprintf(list, " and %zu more", length(users) - MAX_NAMED_USERS);
-	if (!list || fclose(list))
-		fail("out of memory");
+	for (size_t i = 0; i < length(users) && i < MAX_NAMED_USERS; i++)
+		append_text(named, text(item(users, i), "name"));
+	if (length(users) > MAX_NAMED_USERS)
+		append_format(named, "and %zu more", length(users) - MAX_NAMED_USERS);
+	names = joined(named, ", ");
+	json_object_put(named);
 	return names;
 }
 

@@ -39,8 +39,7 @@ static bool judge_handshake(struct json_object *findings, struct json_object *ca
 				      "%s has this host's MAC address: one disk is a clone of the "
 				      "other, or cable %s has both ends in this host.",
 				      remote, text(cable, "name"));
-		set_fix(finding, "On the clone, run `sudo rm /etc/machine-id; sudo "
-				 "systemd-machine-id-setup` and reboot.");
+		set_fix(finding, RENEW_MACHINE_ID);
 	} else if (number(cable, "remote_port_down")) {
 		finding = add_finding(findings, ERROR, "peer-netdev-down",
 				      "tbv0 is down on %s, so cable %s carries nothing.", remote,
@@ -119,26 +118,32 @@ static void judge_rails(struct json_object *findings, struct json_object *cable,
 		report_failed_rail(findings, cable);
 }
 
+bool is_slow(struct json_object *cable)
+{
+	return number(cable, "speed_mbps") && number(cable, "speed_mbps") < FULL_SPEED_MBPS;
+}
+
 static void judge_speed(struct json_object *findings, struct json_object *cable)
 {
 	struct json_object *finding;
 
-	if (!number(cable, "speed_mbps") || number(cable, "speed_mbps") >= FULL_SPEED_MBPS)
+	if (!is_slow(cable))
 		return;
 
 	finding = add_finding(findings, WARNING, "slow-link",
 			      "Cable %s trained at %s on %s, not at 40 Gbit/s or more.",
 			      text(cable, "name"), bit_rate(number(cable, "speed_mbps") * 1e6).text,
 			      counted(number(cable, "lanes"), "lane").text);
-	set_fix(finding, "Replug it: some hosts train slowly at boot. If that does not help, use a "
-			 "short cable that is marked 40 Gbit/s.");
+	set_fix(finding, RETRAIN_CABLE);
 }
 
-void judge_cable(struct json_object *findings, struct json_object *cable)
+void judge_cable(struct json_object *findings, struct json_object *host, struct json_object *cable)
 {
 	const char *remote = *text(cable, "remote_name") ? text(cable, "remote_name") : "A host";
+	bool refused = number(cable, "advertised") &&
+		       judge_cable_key(findings, host, cable, remote);
 
-	if (judge_handshake(findings, cable, remote))
+	if (!refused && judge_handshake(findings, cable, remote))
 		judge_rails(findings, cable, remote);
 	judge_speed(findings, cable);
 }

@@ -93,7 +93,7 @@ static void judge_failed_path(const struct pair *pair, struct json_object *path,
 		set_fix(finding, ONE_NETWORK);
 	} else if (!text_is(path, "tcp", "answered") && !number(path, "neighbour")) {
 		finding = add_finding(pair->findings, severity, "peer-unreachable",
-				      "The cable to %s works, but nothing answers at %s on %s.",
+				      "The link to %s works, but nothing answers at %s on %s.",
 				      pair->name, address.text, text(path, "netdev"));
 		set_fix(finding, "Run `tbverbs doctor` there. The interface with that address must "
 				 "be up and in the same VLAN, and no filter may drop ARP.");

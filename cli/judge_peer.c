@@ -42,6 +42,8 @@ void judge_sums(struct json_object *findings, const char *host, struct json_obje
 		{ "tx_data_frames", "tx_acked", "tx_abandoned", "frames_in_flight" },
 		{ "tx_frames", "rail_tx_frames" },
 		{ "rx_frames", "rail_rx_frames" },
+		{ "relay_rx_packets", "relay_forwarded", "relay_delivered", "relay_no_route",
+		  "relay_refused" },
 		{ NULL },
 	};
 	/* clang-format on */
@@ -50,7 +52,7 @@ void judge_sums(struct json_object *findings, const char *host, struct json_obje
 		judge_sum(findings, host, peer, sums[i][0], &sums[i][1]);
 }
 
-static bool notable(long long events, long long frames)
+bool notable(long long events, long long frames)
 {
 	return events >= NOTABLE_EVENTS && events > frames / NOTABLE_ONE_IN;
 }
@@ -108,8 +110,8 @@ void judge_interrupts(struct json_object *findings, const char *host, struct jso
 			 "millisecond. Try a newer kernel and BIOS.");
 }
 
-void judge_cable_loss(struct json_object *findings, const char *host, struct json_object *peer,
-		      enum severity severity)
+static void judge_cable_loss(struct json_object *findings, const char *host,
+			     struct json_object *peer, enum severity severity)
 {
 	long long resent = number(peer, "retransmits"), missing = number(peer, "rx_missing");
 	struct json_object *finding;
@@ -127,10 +129,23 @@ void judge_cable_loss(struct json_object *findings, const char *host, struct jso
 	}
 }
 
+void judge_frame_loss(struct json_object *findings, const char *host, struct json_object *peer,
+		      enum severity severity)
+{
+	long long frames = number(peer, "tx_frames") + number(peer, "rx_frames");
+
+	/* A pair that has had both is judged by the way that most of its frames took. */
+	if (number(peer, "routed_tx_frames") + number(peer, "routed_rx_frames") > frames / 2 ||
+	    (!frames && is_routed(peer)))
+		judge_route_loss(findings, host, peer, severity);
+	else
+		judge_cable_loss(findings, host, peer, severity);
+}
+
 void judge_loss(struct json_object *findings, const char *host, struct json_object *peer,
 		enum severity severity)
 {
-	judge_cable_loss(findings, host, peer, severity);
+	judge_frame_loss(findings, host, peer, severity);
 	judge_stranded(findings, host, peer, severity);
 	note_interrupts(findings, host, peer);
 }
@@ -232,7 +247,7 @@ static void judge_amd_cap(struct json_object *findings, struct json_object *snap
 	double rail_rate = rate / (rails_in_state(peer, "up") ?: 1);
 	struct json_object *finding;
 
-	if (number(cable, "vendor") != AMD_VENDOR || rail_rate < AMD_CAP_LOW ||
+	if (is_routed(peer) || number(cable, "vendor") != AMD_VENDOR || rail_rate < AMD_CAP_LOW ||
 	    rail_rate > AMD_CAP_HIGH || rate > 0.8 * cable_rate)
 		return;
 

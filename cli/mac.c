@@ -57,7 +57,15 @@ void judge_mac_link(struct json_object *findings, struct json_object *mac,
 	const char *cable = text(mac, "name"), *name = text(mac, "netdev");
 	struct json_object *finding;
 
-	if (text_is(mac, "state", "no_netdev")) {
+	if (text_is(mac, "state", "key_required")) {
+		finding = add_finding(findings, ERROR, "mac-refused",
+				      "The Mac on cable %s is refused: this host requires the "
+				      "cluster key, which a Mac cannot prove.",
+				      cable);
+		set_fix(finding,
+			"Plug it into a host that has no key, or take the key off the "
+			"cluster: `sudo tbverbs key remove HOST...`, with every other host.");
+	} else if (text_is(mac, "state", "no_netdev")) {
 		finding = add_finding(findings, ERROR, "mac-no-netdev",
 				      "The Mac on cable %s has no IP link, which its RDMA needs.",
 				      cable);

@@ -2,11 +2,13 @@
 /* tbverbs: the command line. */
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "commands.h"
+#include "key_file.h"
 #include "snapshot.h"
 #include "words.h"
 
@@ -15,6 +17,7 @@
 	"  -i, --interval SECS  watch: the time between lines (1)\n" \
 	"  -c, --count N        watch: stop after N intervals\n"
 #define HOSTS_OPTIONS "  -m, --mpi            hosts: print an MPI hostfile\n"
+#define MAP_OPTIONS "  -d, --dot            map: print a graph for Graphviz\n"
 
 struct command {
 	const char *name;
@@ -37,12 +40,29 @@ static enum exit_status run_counters(UNUSED const struct options *options)
 }
 
 static const char status_help[] =
-	"Shows the RDMA device, the GID index to give to programs, and each peer's link and\n"
-	"addresses. A peer is a host at the other end of a cable.\n\n" ABOUT_RAILS
-	"\n" ABOUT_CABLE_NAMES;
+	"Shows the RDMA device, the GID index to give to programs, and each peer's link,\n"
+	"route and addresses. A peer is a host at the other end of a cable, or one that other\n"
+	"hosts relay to.\n\n" ABOUT_RAILS "\n" ABOUT_CABLE_NAMES;
+
+static const char map_help[] =
+	"Shows every host and cable that this host knows of, with each cable's speed. With FILE,\n"
+	"it shows those of a saved `tbverbs counters`. To draw it:\n"
+	"  tbverbs map --dot | dot -Tsvg >map.svg";
+
+static const char key_help[] =
+	"Keeps out hosts that lack the cluster's key. It needs root. ACTION is one of:\n"
+	"  new [HOST...]     make a key, and require it here and on each HOST\n"
+	"  add HOST...       give this host's key to each HOST\n"
+	"  remove [HOST...]  do without a key, here and on each HOST\n"
+	"  load              give the module the key in " KEY_FILE "\n"
+	"HOST is NAME or USER@NAME, as for ssh. Name every other host: new and remove then work in\n"
+	"two rounds, and break no connection. They run these steps on each HOST:\n"
+	"  accept            admit the key on standard input too\n"
+	"  set               require the key on standard input, and no other\n"
+	"  optional          keep the key, but admit hosts that have none";
 
 static const char doctor_help[] =
-	"Checks this host, each cable and each peer, and gives the cause and the fix of each\n"
+	"Checks this host, its cables, each peer and the map, and gives the cause and fix of each\n"
 	"problem. Run it as the user who runs the RDMA programs. With FILE, it judges a saved\n"
 	"`tbverbs doctor --json` instead.";
 
@@ -64,12 +84,14 @@ static const char counters_help[] =
 
 static const char explain_help[] =
 	"Says where every frame went and what is stuck. Each FILE is a saved `tbverbs counters`,\n"
-	"or - for standard input. Give one from each end of a link, one end's from before and\n"
-	"after a run, or all four.\n\n" ABOUT_FRAMES;
+	"or - for standard input. Give one from each of any hosts, or two from each: from before\n"
+	"and after a run. With the relays' too, it says which of them dropped what.\n\n" ABOUT_FRAMES;
 
 static const struct command commands[] = {
 	{ "status", "", "the device, its addresses and each peer", 0, 0, run_status, status_help,
 	  "" },
+	{ "map", "[FILE]", "every host and cable, with its speed", 0, 1, run_map, map_help,
+	  MAP_OPTIONS },
 	{ "doctor", "[FILE]", "what is wrong, and how to fix it", 0, 1, run_doctor, doctor_help,
 	  "" },
 	{ "ping", "[PEER]", "latency, bandwidth and a data check", 0, 1, run_ping, ping_help, "" },
@@ -79,18 +101,20 @@ static const struct command commands[] = {
 	  WATCH_OPTIONS },
 	{ "counters", "", "a snapshot of every counter, as JSON", 0, 0, run_counters, counters_help,
 	  "" },
-	{ "explain", "FILE...", "where every frame went, from snapshots", 1, 4, run_explain,
-	  explain_help, "" },
+	{ "explain", "FILE...", "where every frame went, from snapshots", 1, 2 * MAX_HOSTS,
+	  run_explain, explain_help, "" },
+	{ "key", "ACTION", "make, spread or remove the cluster key", 1, INT_MAX, run_key, key_help,
+	  "" },
 	{ NULL },
 };
 
 static void print_help(void)
 {
 	puts("Usage: tbverbs [OPTION]... [COMMAND]\n"
-	     "Shows and checks RDMA over Thunderbolt. No command needs root.\n\nCommands:");
+	     "Shows and checks RDMA over Thunderbolt. Only key needs root.\n\nCommands:");
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-8s %-11s %s\n", command->name, command->operands, command->summary);
-	puts("\nOptions:\n" JSON_OPTION WATCH_OPTIONS HOSTS_OPTIONS
+	puts("\nOptions:\n" JSON_OPTION WATCH_OPTIONS HOSTS_OPTIONS MAP_OPTIONS
 	     "  -h, --help           print this\n"
 	     "  -V, --version        print the version\n\n"
 	     "The default command is status. `tbverbs COMMAND --help` says more about each.\n"
@@ -138,13 +162,14 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "interval", required_argument, NULL, 'i' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "mpi", no_argument, NULL, 'm' },
+		{ "dot", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL },
 	};
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, "ji:c:mhV", known, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "ji:c:mdhV", known, NULL)) != -1) {
 		switch (letter) {
 		case 'j':
 			options->json = true;
@@ -157,6 +182,9 @@ static void parse_options(struct options *options, int argc, char **argv)
 			break;
 		case 'm':
 			options->mpi = true;
+			break;
+		case 'd':
+			options->dot = true;
 			break;
 		case 'h':
 			options->help = true;
@@ -203,5 +231,7 @@ int main(int argc, char **argv)
 		fail("--interval and --count belong to watch");
 	if (options.mpi && command->run != run_hosts)
 		fail("--mpi belongs to hosts");
+	if (options.dot && (command->run != run_map || options.json))
+		fail("--dot belongs to map, without --json");
 	finish(command->run(&options));
 }

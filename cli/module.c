@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "fields.h"
+#include "key_file.h"
 #include "module.h"
 #include "netlink.h"
 #include "output.h"
@@ -116,6 +117,35 @@ struct json_object *module_cables(void)
 struct json_object *module_macs(void)
 {
 	return ask(TBV_CMD_GET_MACS, NLM_F_DUMP, take_item, new_list());
+}
+
+struct json_object *module_hosts(void)
+{
+	return ask(TBV_CMD_GET_HOSTS, NLM_F_DUMP, take_item, new_list());
+}
+
+struct json_object *module_links(void)
+{
+	return ask(TBV_CMD_GET_LINKS, NLM_F_DUMP, take_item, new_list());
+}
+
+void module_set_keys(const struct keys *keys)
+{
+	struct netlink_request request;
+	int error;
+
+	begin_command(&request, TBV_CMD_SET_KEYS, NLM_F_ACK);
+	for (int i = 0; i < keys->count; i++)
+		mnl_attr_put(&request.header, i ? TBV_ATTR_SECOND_KEY : TBV_ATTR_KEY,
+			     sizeof(keys->key[i]), &keys->key[i]);
+	if (keys->required)
+		mnl_attr_put(&request.header, TBV_ATTR_KEY_REQUIRED, 0, "");
+
+	error = netlink_ask(NETLINK_GENERIC, &request, NULL, NULL);
+	if (error == EOPNOTSUPP && keys->count)
+		fail("the module that runs is an older release, which takes no key; reload it");
+	if (error && error != EOPNOTSUPP)
+		fail("cannot give the module its key: %s", strerror(error));
 }
 
 struct json_object *module_echo(const char *address, unsigned int size, unsigned int count,

@@ -4,10 +4,12 @@
 #include <strings.h>
 
 #include "addresses.h"
+#include "cabling.h"
 #include "commands.h"
 #include "fields.h"
 #include "judge.h"
 #include "measure.h"
+#include "routes.h"
 #include "snapshot.h"
 #include "words.h"
 
@@ -53,6 +55,8 @@ static void print_measurement(struct json_object *result)
 			   *bulk = member(result, "bandwidth");
 
 	printf("%speer %s%s\n", colour(BOLD), text(result, "peer"), colour(PLAIN));
+	if (is_routed(result))
+		print_routes(result);
 	if (number(latency, "received"))
 		printf("  round trip   %s (%s to %s) over %lld echoes of %lld bytes\n",
 		       duration((double)number(latency, "total_ns") / number(latency, "received"))
@@ -63,7 +67,8 @@ static void print_measurement(struct json_object *result)
 	if (number(bulk, "received"))
 		printf("  bandwidth    %s each way at once, on %s\n",
 		       bit_rate(echo_rate(bulk)).text,
-		       counted(number(result, "rails_up"), "rail").text);
+		       counted(number(result, "rails_up"), is_routed(result) ? "route" : "rail")
+			       .text);
 	printf("  data check   %lld of %lld echoes answered, %lld wrong, %lld bytes compared\n",
 	       number(result, "received"), number(result, "sent"), number(result, "corrupt"),
 	       number(result, "bytes_compared"));
@@ -85,12 +90,15 @@ static struct json_object *ping(struct json_object *before, struct json_object *
 	struct json_object *result = measure_peer(peer, true);
 	struct json_object *after = snapshot_take();
 	struct json_object *change = snapshot_difference(before, after);
+	struct json_object *cabling = cabling_of(before);
 
 	put_text(result, "peer", text(peer, "name"));
 	share(result, peer, "address");
 	put_number(result, "rails_up", rails_in_state(peer, "up"));
+	add_routes(result, cabling, peer);
 	put_number(result, "bits_per_s", (long long)echo_rate(member(result, "bandwidth")));
 	judge(result, change, same_peer(change, before, peer));
+	json_object_put(cabling);
 	json_object_put(change);
 	json_object_put(after);
 	return result;

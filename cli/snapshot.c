@@ -10,6 +10,9 @@
 #include "output.h"
 #include "snapshot.h"
 
+/* Far more hosts or links than a module keeps. The work on a map grows with the square. */
+#define MAX_MAP_ENTRIES 2048
+
 /* clang-format off */
 /* What this program reads. A newer module's other fields pass through untouched. */
 static const char *const peer_counters[] = {
@@ -21,6 +24,16 @@ static const char *const peer_counters[] = {
 	"verbs_rx_bytes", "ip_tx_bytes", "ip_rx_bytes", "ip_tx_dropped", "echo_tx_bytes",
 	"echo_rx_bytes", NULL
 };
+
+/* A module that cannot relay has none of these. */
+static const char *const relay_counters[] = {
+	"relay_originated", "relay_tx_packets", "relay_tx_bytes", "relay_dropped",
+	"relay_rx_packets", "relay_rx_bytes", "relay_forwarded", "relay_delivered",
+	"relay_no_route", "relay_refused", "routed_tx_frames", "routed_tx_bytes",
+	"routed_rx_frames", "routed_rx_bytes", NULL
+};
+
+static const char *const relay_levels[] = { "hops", "relay_queue_packets", NULL };
 
 static const char *const peer_levels[] = {
 	"round_trip_ns", "unanswered_ms", "frames_in_flight", "parked_qps", "parked_bytes",
@@ -38,6 +51,11 @@ static const char *const mac_counters[] = {
 };
 
 /* clang-format on */
+
+bool can_relay(struct json_object *snapshot)
+{
+	return member(member(snapshot, "device"), "relay");
+}
 
 static long long nanoseconds(clockid_t clock)
 {
@@ -71,6 +89,10 @@ struct json_object *snapshot_take(void)
 		put_flag(item(peers, i), "loopback", i == 0);
 	put(snapshot, "cables", module_cables());
 	put(snapshot, "macs", module_macs());
+	if (can_relay(snapshot)) {
+		put(snapshot, "hosts", module_hosts());
+		put(snapshot, "links", module_links());
+	}
 	make_printable(snapshot);
 	return snapshot;
 }
@@ -110,6 +132,37 @@ static void check_mac(struct json_object *mac, const char *path)
 	need_numbers(mac, mac_counters, path, "a Mac");
 }
 
+static void check_entries(struct json_object *snapshot, const char *name, const char *const *texts,
+			  const char *const *numbers, const char *path, const char *owner)
+{
+	struct json_object *entries = member(snapshot, name);
+
+	document_need(snapshot, name, json_type_array, path, "the snapshot");
+	if (length(entries) > MAX_MAP_ENTRIES)
+		fail("%s: the snapshot has more %s than any cluster", path, name);
+	for (size_t i = 0; i < length(entries); i++) {
+		for (const char *const *field = texts; *field; field++)
+			document_need(item(entries, i), *field, json_type_string, path, owner);
+		need_numbers(item(entries, i), numbers, path, owner);
+	}
+}
+
+static void check_relaying(struct json_object *snapshot, const char *path)
+{
+	static const char *const host_texts[] = { "name", "host_id", NULL };
+	static const char *const host_numbers[] = { "reachable", "hops", NULL };
+	static const char *const link_texts[] = { "host_id", "remote_host_id", NULL };
+	static const char *const link_numbers[] = { "speed_mbps", "remote_relays", NULL };
+	struct json_object *peers = member(snapshot, "peers");
+
+	for (size_t i = 0; i < length(peers); i++) {
+		need_numbers(item(peers, i), relay_counters, path, "a peer");
+		need_numbers(item(peers, i), relay_levels, path, "a peer");
+	}
+	check_entries(snapshot, "hosts", host_texts, host_numbers, path, "a host");
+	check_entries(snapshot, "links", link_texts, link_numbers, path, "a link");
+}
+
 void snapshot_check(struct json_object *snapshot, const char *path)
 {
 	struct json_object *device = member(snapshot, "device");
@@ -128,6 +181,17 @@ void snapshot_check(struct json_object *snapshot, const char *path)
 		document_need(snapshot, "macs", json_type_array, path, "the snapshot");
 	for (size_t i = 0; i < length(member(snapshot, "macs")); i++)
 		check_mac(item(member(snapshot, "macs"), i), path);
+	if (can_relay(snapshot))
+		check_relaying(snapshot, path);
+}
+
+struct json_object *snapshot_read(const char *path)
+{
+	struct json_object *snapshot =
+		document_read(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, "tbverbs counters");
+
+	snapshot_check(snapshot, path);
+	return snapshot;
 }
 
 const char *snapshot_host_id(struct json_object *snapshot)
@@ -143,6 +207,18 @@ bool is_loopback(struct json_object *peer)
 bool is_idle_loopback(struct json_object *peer)
 {
 	return is_loopback(peer) && !number(peer, "tx_data_frames");
+}
+
+bool is_routed(struct json_object *peer)
+{
+	return number(peer, "hops") > 1;
+}
+
+bool leads_to(struct json_object *cable, struct json_object *peer)
+{
+	if (member(cable, "host_id"))
+		return text_is(cable, "host_id", text(peer, "host_id"));
+	return text_is(cable, "remote_name", text(peer, "name"));
 }
 
 bool is_waiting(struct json_object *peer)
@@ -211,6 +287,11 @@ struct json_object *snapshot_difference(struct json_object *before, struct json_
 		if (replaced(peer, earlier))
 			continue;
 		subtract(peer, earlier, peer_counters);
+		if (can_relay(change)) {
+			subtract(peer, earlier, relay_counters);
+			put_number(peer, "relay_queue_before",
+				   number(earlier, "relay_queue_packets"));
+		}
 		for (size_t j = 0; j < length(rails); j++)
 			subtract(item(rails, j), item(member(earlier, "rails"), j), rail_counters);
 	}

@@ -11,14 +11,26 @@
 
 struct json_object *snapshot_take(void);
 
+/* From a saved `tbverbs counters`, checked. */
+struct json_object *snapshot_read(const char *path);
+
 /* Exits with a message that names the file unless this holds all that a snapshot must. */
 void snapshot_check(struct json_object *snapshot, const char *path);
+
+/* Whether the module is of a release that has the map and the relay counters. */
+bool can_relay(struct json_object *snapshot);
 
 /* New for each load of the module. */
 const char *snapshot_host_id(struct json_object *snapshot);
 
 bool is_loopback(struct json_object *peer);
 bool is_idle_loopback(struct json_object *peer);
+
+/* Its rails are routes through other hosts: it is distant, or its own cable does not work. */
+bool is_routed(struct json_object *peer);
+
+/* Takes a peer, or a host of the map. A cable that has no peer knows only a name. */
+bool leads_to(struct json_object *cable, struct json_object *peer);
 
 /* Its link has gone, and its connections are kept for a while in case that returns. */
 bool is_waiting(struct json_object *peer);
@@ -29,7 +41,8 @@ struct json_object *same_peer(struct json_object *snapshot, struct json_object *
 
 /*
  * A snapshot with the later one's states, and counters that start at the earlier one. Exits if a
- * counter ran backwards. Both are from one load of the module.
+ * counter ran backwards. Both are from one load of the module. Each peer's
+ * "relay_queue_before" is the earlier one's "relay_queue_packets".
  */
 struct json_object *snapshot_difference(struct json_object *before, struct json_object *after);
 

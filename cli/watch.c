@@ -28,6 +28,9 @@ static struct json_object *sample_of(struct json_object *change, struct json_obj
 	share(sample, peer, "name");
 	share(sample, peer, "state");
 	put_flag(sample, "waiting", is_waiting(peer));
+	share(sample, peer, "hops");
+	share(sample, peer, "relay_tx_bytes");
+	share(sample, peer, "relay_rx_bytes");
 	put_number(sample, "tx_bits_per_s",
 		   bits_per_second(sum_of_rails(peer, "rail_tx_bytes"), change));
 	put_number(sample, "rx_bits_per_s",
@@ -87,6 +90,8 @@ static const char *state_in_words(struct json_object *sample)
 		return "waiting";
 	if (text_is(sample, "state", "binding") || text_is(sample, "state", "probing"))
 		return "joining";
+	if (text_is(sample, "state", "up") && is_routed(sample))
+		return "relayed";
 	return text(sample, "state");
 }
 

@@ -8,10 +8,10 @@
 #define ABOUT_RINGS "A ring is one of the controller's few DMA queues. Each rail needs a pair."
 #define ABOUT_GIDS "A GID is an IP address as RDMA lists it. Programs choose one by its index."
 
-#define ABOUT_COLUMNS                                                             \
-	"verbs:   RDMA's share of the traffic. The rest is IP, such as TCP.\n"    \
-	"loss:    the share of incoming frames that the cable lost or damaged.\n" \
-	"resends: frames that this host sent again.\n"                            \
+#define ABOUT_COLUMNS                                                                   \
+	"verbs:   RDMA's share of the traffic. The rest is IP, such as TCP.\n"          \
+	"loss:    the share of incoming frames that were lost or damaged on the way.\n" \
+	"resends: frames that this host sent again.\n"                                  \
 	"rescues: frames that were found by polling, because no interrupt announced them."
 
 #define ABOUT_FRAMES                                                                             \

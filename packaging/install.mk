@@ -68,6 +68,7 @@ uninstall:
 	rm -f $(addprefix $(DESTDIR),$(SBINDIR)/tbv-identity $(DKMS_OVERRIDE) \
 		$(NSSDIR)/$(NSS_MODULE) $(LIMITS) $(PROFILE) \
 		$(PREFIX)/lib/udev/rules.d/$(UDEV_RULES) $(PREFIX)/share/man/man8/tbv-identity.8)
+	$(if $(DESTDIR),,sh packaging/forget-key.sh)
 	$(if $(DESTDIR),,sh packaging/deactivate.sh)
 
 dist:

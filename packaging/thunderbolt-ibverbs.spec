@@ -31,6 +31,7 @@ the link its addresses. It needs Linux 6.12 or later.
 Summary: RDMA over a Thunderbolt or USB4 cable: the tools
 Requires(pre): grep sed
 Requires(postun): grep sed
+Suggests: openssh-clients
 
 %description tools
 tbverbs shows the peers, measures them and says what is wrong with them. The
@@ -59,6 +60,7 @@ dkms install %{name}/%{version} || echo 'The module was not built; see `tbverbs 
 
 %postun dkms -f packaging/deactivate.sh
 [ "$1" = 0 ] || exit 0
+rm -f /etc/%{name}.key /etc/modprobe.d/%{name}-key.conf
 
 %pre tools -f packaging/add-nss.sh
 [ ! -e %{_libdir}/libnss_tbverbs.so.2 ] || exit 0

@@ -14,15 +14,46 @@ from tbvlab import paths, root
 STORED = Path(__file__).parent / "format1"
 FLAGS = "-O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
 SANITIZER_STATUS = 99
+SANITIZERS = [f"{name}_OPTIONS=exitcode={SANITIZER_STATUS}" for name in ("ASAN", "UBSAN")]
+STAND_IN = Path(__file__).parent / "stand_in"
+OUT = paths.BUILD / "cli-checked"
 
 
 @pytest.fixture(scope="session")
 def program():
-    out = paths.BUILD / "cli-checked"
-    make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{paths.CHECKOUT}/cli", f"O={out}"]
+    make = ["make", "-s", f"-j{os.cpu_count()}", f"-C{paths.CHECKOUT}/cli", f"O={OUT}"]
     subprocess.run(root.inside([*make, f"CFLAGS={FLAGS}"]), check=True)
-    options = [f"{name}_OPTIONS=exitcode={SANITIZER_STATUS}" for name in ("ASAN", "UBSAN")]
-    return root.inside(["env", *options, out / "bin/tbverbs"])
+    return root.inside(["env", *SANITIZERS, OUT / "bin/tbverbs"])
+
+
+@pytest.fixture(scope="session")
+def stand_in_folder(program):
+    """Holds a tbverbs that asks stand_in/module.c in place of the kernel."""
+    folder = OUT / "stand-in"
+    folder.mkdir(exist_ok=True)
+    link = f"""
+        cc {FLAGS} -Wall -Werror -Iinclude -Inss -o {folder}/tbverbs {STAND_IN}/module.c {OUT}/*.o \\
+            -Wl,--wrap=netlink_ask,--wrap=module_family -lresolv \\
+            $(pkg-config --cflags --libs libibverbs librdmacm libmnl json-c)
+    """
+    subprocess.run(root.inside(["sh", "-c", link]), cwd=paths.CHECKOUT, check=True)
+    return folder
+
+
+@pytest.fixture
+def on(stand_in_folder, tmp_path):
+    """Runs a shell line as root of a host, whose /etc is the folder of that name."""
+
+    def run(host, line, **options):
+        path = f"PATH={STAND_IN}:{stand_in_folder}:/usr/bin:/usr/sbin"
+        command = ["env", *SANITIZERS, path, f"HOSTS={tmp_path}", "on-host", host, line]
+        done = subprocess.run(
+            root.inside(command), capture_output=True, text=True, check=False, **options
+        )
+        assert done.returncode in (0, 1, 2), done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from tbvlab import paths
 
-COMMANDS = ["status", "doctor", "ping", "hosts", "watch", "counters", "explain"]
+COMMANDS = ["status", "map", "doctor", "ping", "hosts", "watch", "counters", "explain", "key"]
 
 
 def source(*patterns):
@@ -35,7 +35,7 @@ def test_help_and_the_man_page_name_every_command_and_option(tbverbs):
 def test_each_command_has_its_own_help(tbverbs, command):
     shown = tbverbs(command, "--help")
     assert shown.returncode == 0 and shown.stdout.startswith(f"Usage: tbverbs {command} ")
-    own = {"hosts": ["mpi"], "watch": ["interval", "count"]}.get(command, [])
+    own = {"map": ["dot"], "hosts": ["mpi"], "watch": ["interval", "count"]}.get(command, [])
     assert re.findall(r"-\w, --(\w+)", shown.stdout) == ["json", *own]
 
 
@@ -45,10 +45,15 @@ def test_each_command_has_its_own_help(tbverbs, command):
         ("--colour", "unrecognized option '--colour'"),
         ("statue", "there is no command 'statue'"),
         ("explain", "usage: tbverbs explain FILE..."),
-        ("explain 1 2 3 4 5", "usage: tbverbs explain FILE..."),
+        ("explain" + " x" * 65, "usage: tbverbs explain FILE..."),
         ("ping a b", "usage: tbverbs ping [PEER]"),
         ("explain x --count 1", "belong to watch"),
         ("status --mpi", "--mpi belongs to hosts"),
+        ("status --dot", "--dot belongs to map"),
+        ("map --dot --json", "--dot belongs to map, without --json"),
+        ("key", "usage: tbverbs key ACTION"),
+        ("key add", "usage: tbverbs key add HOST..."),
+        ("key load b", "usage: tbverbs key load"),
         ("statue --help", "there is no command 'statue'"),
         ("watch --count 0", "--count takes a whole number from 1, not '0'"),
         ("watch --count=", "--count takes"),
@@ -90,6 +95,10 @@ def test_colour_only_on_a_terminal_that_wants_it(tbverbs, stored, settings, colo
         (["--json", "do"], ["doctor"]),
         (["watch", "--i"], ["--interval"]),
         (["hosts", "--m"], ["--mpi"]),
+        (["map", "--d"], ["--dot"]),
+        (["key", "a"], ["add", "accept"]),
+        (["key", "new", "b"], ["b"]),
+        (["key", "load", ""], []),
         (["watch", "-i", ""], []),
         (["ping", ""], ["b", r"\$\(reboot\)"]),
     ],

@@ -193,7 +193,7 @@ def test_snapshots_that_do_not_belong_together(tbverbs, stored):
     assert "a reloaded the module or rebooted between" in refusal(tbverbs, a, reloaded)
     assert "do not match: a reloaded the module" in refusal(tbverbs, reloaded, b)
     assert "a has never had c as a peer" in refusal(tbverbs, a, stranger)
-    assert "3.json is from a third host, c" in refusal(tbverbs, a, b, stranger)
+    assert "3.json is from c, which has never been a peer" in refusal(tbverbs, a, b, stranger)
     assert "two snapshots of a but one of b" in refusal(tbverbs, a, later(a), b)
     assert "a third snapshot of a" in refusal(tbverbs, stored["a-before"], a, later(a))
     assert "tx_frames fell from" in refusal(tbverbs, a, edited)

@@ -58,3 +58,9 @@ def test_two_rings_with_flow_control_matter_only_on_amd(findings, stored, vendor
     cable["vendor"] = vendor
     report["after"]["macs"] = [mac(name=cable["name"])]
     assert list(findings("doctor", report)[1]) == ["mac-two-e2e-rings"] * warned
+
+
+def test_doctor_says_that_the_key_refuses_a_mac(findings, stored):
+    stored["doctor"]["after"]["macs"] = [mac(state="key_required")]
+    status, found = findings("doctor", stored["doctor"])
+    assert (status, list(found)) == (1, ["mac-refused"])

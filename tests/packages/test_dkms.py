@@ -46,6 +46,7 @@ def test_install_builds_a_signed_module_and_removal_leaves_nothing(system, debs,
     assert "warning:" not in machine.sh("cat /var/lib/dkms/*/[0-9]*/*/*/log/make.log").stdout
     machine.sh("tbverbs --version; tbv-identity --help")
     machine.sh("udevadm verify $(find /usr -path '*/lib/udev/rules.d/*-ibverbs.rules' | grep .)")
+    machine.sh("tbverbs key new; modprobe --showconfig | grep -x 'options .* require_key=1'")
     assert left_behind(machine)
 
     machine.sh(remove)
