@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +10,8 @@
 #include "addresses.h"
 #include "fields.h"
 #include "host.h"
+#include "host_ip.h"
 #include "sysfs.h"
-
-struct address {
-	int family; /* 0: the text was no address */
-	unsigned char bytes[sizeof(struct in6_addr)];
-};
 
 /* From worst to best. */
 enum reach {
@@ -32,20 +29,16 @@ struct phrase plain_address(const char *address)
 	return phrase;
 }
 
-static struct address parse(const char *text)
+static bool parse_plain(union endpoint *endpoint, const char *address)
 {
-	struct address address = { strchr(text, ':') ? AF_INET6 : AF_INET, { 0 } };
-
-	if (inet_pton(address.family, plain_address(text).text, address.bytes) != 1)
-		address.family = 0;
-	return address;
+	return parse_endpoint(endpoint, plain_address(address).text, 0);
 }
 
 bool same_address(const char *one, const char *other)
 {
-	struct address a = parse(one), b = parse(other);
+	union endpoint a, b;
 
-	return a.family && a.family == b.family && !memcmp(a.bytes, b.bytes, sizeof(a.bytes));
+	return parse_plain(&a, one) && parse_plain(&b, other) && same_endpoint_address(&a, &b);
 }
 
 static bool among(struct json_object *list, const char *address)
@@ -59,14 +52,15 @@ static bool among(struct json_object *list, const char *address)
 /* In host order, or 0 for anything but IPv4. */
 static uint32_t ipv4_bits(const char *text)
 {
-	struct in_addr address;
+	union endpoint address;
 
-	return inet_pton(AF_INET, plain_address(text).text, &address) == 1 ? ntohl(address.s_addr) :
-									     0;
+	if (!parse_plain(&address, text) || address.any.sa_family != AF_INET)
+		return 0;
+	return ntohl(address.ipv4.sin_addr.s_addr);
 }
 
 /* The list grows as it is walked, so it ends with a VLAN on a bridge too. */
-struct json_object *netdev_and_uppers(const char *netdev)
+static struct json_object *netdev_and_uppers(const char *netdev)
 {
 	struct json_object *names = new_list();
 
@@ -90,48 +84,106 @@ static struct in_addr ipv4_of(const struct sockaddr *address)
 	return ((const struct sockaddr_in *)address)->sin_addr;
 }
 
-static void append_ipv4(struct json_object *list, const struct ifaddrs *entry, const char *netdev)
+struct json_object *all_addresses(void)
 {
-	/* An address may have a label, as in tbv0:1. */
-	size_t name_length = strcspn(entry->ifa_name, ":");
-	char cidr[INET_ADDRSTRLEN + sizeof("/32")];
-
-	if (!entry->ifa_addr || entry->ifa_addr->sa_family != AF_INET ||
-	    name_length != strlen(netdev) || strncmp(entry->ifa_name, netdev, name_length) != 0)
-		return;
-
-	snprintf(cidr, sizeof(cidr), "%s/%d", inet_ntoa(ipv4_of(entry->ifa_addr)),
-		 __builtin_popcount(ipv4_of(entry->ifa_netmask).s_addr));
-	if (!among(list, cidr))
-		append(list, json_object_new_string(cidr));
-}
-
-struct json_object *own_addresses(const char *netdev)
-{
-	struct json_object *netdevs = netdev_and_uppers(netdev), *own = new_list();
-	bool is_port = first_line("/sys/class/net/%s/brport/state", netdev).text[0];
+	struct json_object *all = new_list();
 	struct ifaddrs *entries;
 
 	if (getifaddrs(&entries))
 		fail("cannot list the network interfaces: %s", strerror(errno));
-	for (size_t i = is_port; i < length(netdevs); i++)
-		for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next)
-			append_ipv4(own, entry, json_object_get_string(item(netdevs, i)));
+	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
+		const char *label = entry->ifa_name;
+		struct json_object *record;
+
+		if (!entry->ifa_addr || entry->ifa_addr->sa_family != AF_INET)
+			continue;
+		record = append(all, new_record());
+		put_format(record, "ipv4", "%s/%d", inet_ntoa(ipv4_of(entry->ifa_addr)),
+			   __builtin_popcount(ipv4_of(entry->ifa_netmask).s_addr));
+		/* A label may have a suffix, as in tbv0:1. */
+		put_text(record, "label", label);
+		put_format(record, "netdev", "%.*s", (int)strcspn(label, ":"), label);
+		put_flag(record, "up", entry->ifa_flags & IFF_UP);
+	}
 	freeifaddrs(entries);
+	return all;
+}
+
+static bool has_ipv4(struct json_object *records, const char *address)
+{
+	for (size_t i = 0; i < length(records); i++)
+		if (same_address(text(item(records, i), "ipv4"), address))
+			return true;
+	return false;
+}
+
+struct json_object *own_addresses(const char *netdev)
+{
+	struct json_object *netdevs = netdev_and_uppers(netdev), *all = all_addresses();
+	bool is_port = first_line("/sys/class/net/%s/brport/state", netdev).text[0];
+	struct json_object *own = new_list();
+
+	for (size_t i = is_port; i < length(netdevs); i++) {
+		for (size_t j = 0; j < length(all); j++) {
+			struct json_object *address = item(all, j);
+
+			if (text_is(address, "netdev", json_object_get_string(item(netdevs, i))) &&
+			    !has_ipv4(own, text(address, "ipv4")))
+				json_object_object_del(append(own, json_object_get(address)),
+						       "label");
+		}
+	}
+	json_object_put(all);
 	json_object_put(netdevs);
 	return own;
 }
 
-const char *facing_address(struct json_object *own, const char *address)
+struct json_object *own_networks(const char *netdev)
 {
-	for (size_t i = 0; ipv4_bits(address) && i < length(own); i++) {
-		const char *ours = json_object_get_string(item(own, i));
-		uint64_t difference = ipv4_bits(ours) ^ ipv4_bits(address);
+	struct json_object *own = own_addresses(netdev), *networks = texts_of(own, "ipv4");
 
-		if (!(difference >> (32 - strtol(strchr(ours, '/') + 1, NULL, 10))))
-			return ours;
-	}
+	json_object_put(own);
+	return networks;
+}
+
+bool in_network(const char *network, const char *address)
+{
+	uint64_t difference = ipv4_bits(network) ^ ipv4_bits(address);
+
+	return ipv4_bits(address) &&
+	       !(difference >> (32 - strtol(strchr(network, '/') + 1, NULL, 10)));
+}
+
+const char *facing_address(struct json_object *networks, const char *address)
+{
+	for (size_t i = 0; i < length(networks); i++)
+		if (in_network(json_object_get_string(item(networks, i)), address))
+			return json_object_get_string(item(networks, i));
 	return NULL;
+}
+
+static bool is_listed(struct json_object *names, const char *name)
+{
+	for (size_t i = 0; i < length(names); i++)
+		if (!strcmp(json_object_get_string(item(names, i)), name))
+			return true;
+	return false;
+}
+
+const char *overlapping_label(struct json_object *all, const char *netdev, const char *network)
+{
+	struct json_object *on_cable = netdev_and_uppers(netdev);
+	const char *label = NULL;
+
+	for (size_t i = 0; i < length(all); i++) {
+		const char *other = text(item(all, i), "ipv4");
+
+		if (!is_listed(on_cable, text(item(all, i), "netdev")) &&
+		    (in_network(network, other) || in_network(other, network)))
+			label = text(item(all, i), "label");
+	}
+	json_object_put(on_cable);
+	return label;
 }
 
 static enum reach reach_of(struct json_object *own, const char *address)
@@ -147,7 +199,7 @@ static enum reach reach_of(struct json_object *own, const char *address)
 
 static void put_best_ipv4(struct json_object *record, const char *netdev, struct json_object *told)
 {
-	struct json_object *own = own_addresses(netdev);
+	struct json_object *own = own_networks(netdev);
 	enum reach best = NO_HOST;
 
 	for (size_t i = 0; i < length(told); i++) {
@@ -164,17 +216,13 @@ static void put_best_ipv4(struct json_object *record, const char *netdev, struct
 
 static struct json_object *split(const char *addresses)
 {
-	struct json_object *list = new_list();
+	struct json_object *entries = split_at_commas(addresses), *list = new_list();
+	union endpoint address;
 
-	while (*addresses) {
-		int size = (int)strcspn(addresses, ",");
-		struct phrase entry;
-
-		snprintf(entry.text, sizeof(entry.text), "%.*s", size, addresses);
-		if (parse(entry.text).family)
-			append(list, json_object_new_string(entry.text));
-		addresses += size + (addresses[size] == ',');
-	}
+	for (size_t i = 0; i < length(entries); i++)
+		if (parse_plain(&address, json_object_get_string(item(entries, i))))
+			append(list, json_object_get(item(entries, i)));
+	json_object_put(entries);
 	return list;
 }
 

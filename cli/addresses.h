@@ -20,13 +20,24 @@ struct phrase plain_address(const char *address);
 bool same_address(const char *one, const char *other);
 bool has_address(struct json_object *record, const char *address);
 
-/* The netdev's name, then those of the bridges, VLANs and macvlans above it. */
-struct json_object *netdev_and_uppers(const char *netdev);
+/* For IPv4 only. The network is an address in CIDR form. */
+bool in_network(const char *network, const char *address);
 
-/* Their IPv4 addresses in CIDR form, but for the netdev's own while it is a bridge's port. */
+/* The first of a list of such networks in which that address lies, or NULL. */
+const char *facing_address(struct json_object *networks, const char *address);
+
+/* Every IPv4 address of this host: "ipv4" in CIDR form, its "label", its "netdev", and "up". */
+struct json_object *all_addresses(void);
+
+/*
+ * Those on the netdev and on the bridges, VLANs and macvlans above it, without their labels. The
+ * netdev's own are left out while it is a bridge's port.
+ */
 struct json_object *own_addresses(const char *netdev);
+/* Only their "ipv4", as a list of texts. */
+struct json_object *own_networks(const char *netdev);
 
-/* The first of own_addresses() in whose network that one lies, or NULL. */
-const char *facing_address(struct json_object *own, const char *address);
+/* The label of an address elsewhere whose network overlaps that one on the netdev, or NULL. */
+const char *overlapping_label(struct json_object *all, const char *netdev, const char *network);
 
 #endif

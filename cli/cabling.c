@@ -48,7 +48,7 @@ static const char *present_id(struct json_object *snapshot, const char *id)
 		if (number(item(hosts, i), "reachable") &&
 		    text_is(item(hosts, i), "address", text(old, "address")))
 			return text(item(hosts, i), "host_id");
-	return number(peer, "hops") ? text(peer, "host_id") : id;
+	return peer ? text(peer, "host_id") : id;
 }
 
 static struct json_object *add_host(struct json_object *cabling, const char *id, const char *name,

@@ -156,6 +156,15 @@ void append_format(struct json_object *list, const char *format, ...)
 	va_end(arguments);
 }
 
+struct json_object *texts_of(struct json_object *list, const char *name)
+{
+	struct json_object *texts = new_list();
+
+	for (size_t i = 0; i < length(list); i++)
+		append_text(texts, text(item(list, i), name));
+	return texts;
+}
+
 struct json_object *split_at_commas(const char *words)
 {
 	struct json_object *list = new_list();

@@ -20,7 +20,7 @@ struct json_object *item(struct json_object *list, size_t index);
 /* The first record in the list whose field has this text, or NULL. */
 struct json_object *find(struct json_object *list, const char *name, const char *value);
 
-/* These exit rather than give more than DOCUMENT_MAX_NUMBER, which only an edited file can cause. */
+/* These exit rather than pass DOCUMENT_MAX_NUMBER, which only an edited file can cause. */
 long long checked_sum(long long one, long long other);
 long long sum_of(struct json_object *list, const char *name);
 
@@ -37,6 +37,9 @@ void put_vformat(struct json_object *record, const char *name, const char *forma
 struct json_object *append(struct json_object *list, struct json_object *value);
 void append_text(struct json_object *list, const char *value);
 void append_format(struct json_object *list, const char *format, ...) PRINTF(2, 3);
+
+/* That field of each record. */
+struct json_object *texts_of(struct json_object *list, const char *name);
 
 /* From one text to a list of them, and back. The caller frees the result. */
 struct json_object *split_at_commas(const char *words);

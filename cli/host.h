@@ -16,7 +16,7 @@ struct ibv_context;
 #define CM_NODE "/dev/infiniband/rdma_cm"
 #define OTHER_PROVIDER "/etc/libibverbs.d/usb4_rdma.driver"
 
-/* The kernel, the module's installation, its key file, the Thunderbolt bus and this user's limits. */
+/* The kernel, the module's files and key, the Thunderbolt bus and this user's limits. */
 struct json_object *system_facts(void);
 
 /* Adds the file that modprobe would load, its parameters, and the options that it would get. */

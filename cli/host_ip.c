@@ -13,7 +13,7 @@
 
 bool parse_endpoint(union endpoint *endpoint, const char *address, unsigned int port)
 {
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *found;
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM }, *found;
 	char plain[INET6_ADDRSTRLEN + IF_NAMESIZE];
 
 	snprintf(plain, sizeof(plain), "%.*s", (int)strcspn(address, "/"), address);
@@ -38,13 +38,15 @@ struct in6_addr gid_of(const union endpoint *endpoint)
 	return mapped;
 }
 
-static void put_address(struct netlink_request *request, int type, const union endpoint *address)
+bool same_endpoint_address(const union endpoint *one, const union endpoint *other)
 {
-	if (address->any.sa_family == AF_INET)
-		mnl_attr_put_u32(&request->header, type, address->ipv4.sin_addr.s_addr);
-	else
-		mnl_attr_put(&request->header, type, sizeof(struct in6_addr),
-			     &address->ipv6.sin6_addr);
+	struct in6_addr a, b;
+
+	if (one->any.sa_family != other->any.sa_family)
+		return false;
+	a = gid_of(one);
+	b = gid_of(other);
+	return IN6_ARE_ADDR_EQUAL(&a, &b);
 }
 
 static int take_route(const struct nlmsghdr *message, void *path)
@@ -69,14 +71,8 @@ static int take_route(const struct nlmsghdr *message, void *path)
 void add_route_facts(struct json_object *path, const union endpoint *destination)
 {
 	struct netlink_request request;
-	struct rtmsg *route;
 
-	netlink_begin(&request, RTM_GETROUTE, NLM_F_ACK);
-	route = mnl_nlmsg_put_extra_header(&request.header, sizeof(*route));
-	route->rtm_family = destination->any.sa_family;
-	put_address(&request, RTA_DST, destination);
-	if (route->rtm_family == AF_INET6)
-		mnl_attr_put_u32(&request.header, RTA_OIF, destination->ipv6.sin6_scope_id);
+	netlink_begin_route(&request, &destination->any);
 	netlink_ask(NETLINK_ROUTE, &request, take_route, path);
 }
 
@@ -96,7 +92,7 @@ bool neighbour_answered(const char *netdev, const union endpoint *destination)
 	neighbour = mnl_nlmsg_put_extra_header(&request.header, sizeof(*neighbour));
 	neighbour->ndm_family = destination->any.sa_family;
 	neighbour->ndm_ifindex = (int)if_nametoindex(netdev);
-	put_address(&request, NDA_DST, destination);
+	netlink_put_address(&request, NDA_DST, &destination->any);
 	netlink_ask(NETLINK_ROUTE, &request, take_neighbour, &answered);
 	return answered;
 }

@@ -18,6 +18,9 @@ bool parse_endpoint(union endpoint *endpoint, const char *address, unsigned int 
 
 struct in6_addr gid_of(const union endpoint *endpoint);
 
+/* Whatever their ports and zones. */
+bool same_endpoint_address(const union endpoint *one, const union endpoint *other);
+
 /* The index under which the device has that address of that netdev, or -1. */
 int find_gid(const char *device, const char *netdev, const union endpoint *address);
 

@@ -14,46 +14,15 @@
 #include "host.h"
 #include "sysfs.h"
 
-static bool is_ipv4(const struct ifaddrs *entry)
+static void add_ipv4(struct json_object *facts, const char *netdev)
 {
-	return entry->ifa_addr && entry->ifa_addr->sa_family == AF_INET;
-}
+	struct json_object *all = all_addresses(), *first = find(all, "label", netdev);
+	const char *rival = first ? overlapping_label(all, netdev, text(first, "ipv4")) : NULL;
 
-static in_addr_t bits_of(const struct sockaddr *address)
-{
-	return ((const struct sockaddr_in *)address)->sin_addr.s_addr;
-}
-
-static bool is_among(struct json_object *netdevs, const char *label)
-{
-	size_t size = strcspn(label, ":");
-
-	for (size_t i = 0; i < length(netdevs); i++) {
-		const char *name = json_object_get_string(item(netdevs, i));
-
-		if (strlen(name) == size && !strncmp(name, label, size))
-			return true;
-	}
-	return false;
-}
-
-static void add_ipv4(struct json_object *facts, const struct ifaddrs *ours,
-		     const struct ifaddrs *entries)
-{
-	struct json_object *on_cable = netdev_and_uppers(ours->ifa_name);
-	struct in_addr address = { bits_of(ours->ifa_addr) };
-	char cidr[INET_ADDRSTRLEN + sizeof("/32")];
-
-	snprintf(cidr, sizeof(cidr), "%s/%d", inet_ntoa(address),
-		 __builtin_popcount(bits_of(ours->ifa_netmask)));
-	put_text(facts, "ipv4", cidr);
-
-	for (const struct ifaddrs *other = entries; other; other = other->ifa_next)
-		if (is_ipv4(other) && !is_among(on_cable, other->ifa_name) &&
-		    !((bits_of(other->ifa_addr) ^ address.s_addr) & bits_of(ours->ifa_netmask) &
-		      bits_of(other->ifa_netmask)))
-			put_text(facts, "overlaps", other->ifa_name);
-	json_object_put(on_cable);
+	share(facts, first, "ipv4");
+	if (rival)
+		put_text(facts, "overlaps", rival);
+	json_object_put(all);
 }
 
 struct json_object *netdev_facts(const char *netdev)
@@ -68,14 +37,11 @@ struct json_object *netdev_facts(const char *netdev)
 
 	if (getifaddrs(&entries))
 		fail("cannot list the network interfaces: %s", strerror(errno));
-	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
-		if (strcmp(entry->ifa_name, netdev) != 0)
-			continue;
-		put_flag(facts, "up", entry->ifa_flags & IFF_UP);
-		if (is_ipv4(entry) && !member(facts, "ipv4"))
-			add_ipv4(facts, entry, entries);
-	}
+	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next)
+		if (!strcmp(entry->ifa_name, netdev))
+			put_flag(facts, "up", entry->ifa_flags & IFF_UP);
 	freeifaddrs(entries);
+	add_ipv4(facts, netdev);
 	return facts;
 }
 

@@ -55,7 +55,7 @@ static void add_key_file_facts(struct json_object *host)
 
 	if (!stat(KEY_FILE, &status))
 		put_flag(put(host, "key_file", new_record()), "exposed",
-			 status.st_uid || (status.st_mode & (S_IRWXG | S_IRWXO)));
+			 status.st_uid || (status.st_mode & 0077));
 }
 
 struct json_object *system_facts(void)

@@ -103,5 +103,4 @@ void add_user_facts(struct json_object *rdma)
 	survey.users = put(rdma, "users", new_list());
 	add_owners(&survey, RDMA_NLDEV_CMD_RES_CM_ID_GET);
 	add_owners(&survey, RDMA_NLDEV_CMD_RES_QP_GET);
-	make_printable(survey.users);
 }

@@ -46,7 +46,7 @@ static struct json_object *gather(struct json_object *snapshot)
 	const char *netdev = text(member(snapshot, "device"), "netdev");
 	const char *own_name = text(snapshot, "host");
 	struct json_object *peers = member(snapshot, "peers"), *hosts = new_list();
-	struct json_object *own = own_addresses(netdev);
+	struct json_object *own = own_networks(netdev);
 
 	put(add_host(hosts, own_name, true, own_name), "ip_addresses", own);
 	for (size_t i = 0; i < length(peers); i++) {

@@ -22,14 +22,11 @@ struct pair {
 static struct json_object *shared_path(struct json_object *paths, struct json_object *records,
 				       const char *field)
 {
-	for (size_t i = 0; i < length(paths); i++) {
-		struct phrase address = plain_address(text(item(paths, i), "address"));
-
+	for (size_t i = 0; i < length(paths); i++)
 		for (size_t j = 0; j < length(records); j++)
-			if (!strcmp(plain_address(text(item(records, j), field)).text,
-				    address.text))
+			if (same_address(text(item(records, j), field),
+					 text(item(paths, i), "address")))
 				return item(paths, i);
-	}
 	return NULL;
 }
 

@@ -106,9 +106,9 @@ static void run_first_round(struct json_object *hosts, const char *arguments,
 	char *failed = run_on(hosts, arguments, input);
 
 	if (failed)
-		fail("round 1 of 2 failed on %s. The cluster still works, and no host is shut out.\n" WHAT_HOSTS_NEED
-		     "\nCure that, and run the same command again.",
-		     failed);
+		fail("round 1 of 2 failed on %s. The cluster still works, and no host is shut "
+		     "out.\n%s\nCure that, and run the same command again.",
+		     failed, WHAT_HOSTS_NEED);
 }
 
 static void make_new_key(struct json_object *hosts)
@@ -138,14 +138,13 @@ static void add_hosts(struct json_object *hosts)
 	if (!keys.count)
 		fail("this host has no key to give; `tbverbs key new HOST...` makes one");
 	if (keys.count > 1 || !keys.required)
-		fail("a change of key has not finished here; run `tbverbs key new` with every host");
+		fail("a change of key is unfinished here; run `tbverbs key new HOST...` again");
 	failed = run_on(hosts, "key set", &keys);
 	if (failed)
-		fail("the key did not reach %s.\n" WHAT_HOSTS_NEED
-		     "\nA host without the key cannot "
-		     "be reached over the cables. If there is no other network, copy " KEY_FILE
-		     " to it, and run `sudo tbverbs key load` there.",
-		     failed);
+		fail("the key did not reach %s.\n%s\nA host without the key cannot be reached "
+		     "over the cables. If there is no other network, copy %s to it, and run "
+		     "`sudo tbverbs key load` there.",
+		     failed, WHAT_HOSTS_NEED, KEY_FILE);
 }
 
 static void make_optional(UNUSED struct json_object *hosts)
@@ -201,7 +200,7 @@ static void set_key(UNUSED struct json_object *hosts)
 
 static const struct action actions[] = {
 	{ "new", make_new_key, ANY_HOSTS,
-	  "A new key is in force. Any other host is refused until `tbverbs key add` gives it that." },
+	  "A new key is in force. Other hosts are refused until `tbverbs key add`." },
 	{ "add", add_hosts, SOME_HOSTS, "The key is in force there too." },
 	{ "remove", remove_key, ANY_HOSTS, "The key is gone, and none is required." },
 	{ "load", load_key, NO_HOSTS, "The key is loaded." },

@@ -84,13 +84,14 @@ static const char counters_help[] =
 
 static const char explain_help[] =
 	"Says where every frame went and what is stuck. Each FILE is a saved `tbverbs counters`,\n"
-	"or - for standard input. Give one from each of any hosts, or two from each: from before\n"
-	"and after a run. With the relays' too, it says which of them dropped what.\n\n" ABOUT_FRAMES;
+	"or - for standard input. Give one from each of any hosts, or two from each:\n"
+	"from before and after a run. The relays' show which of them dropped what.\n"
+	"\n" ABOUT_FRAMES;
 
 static const struct command commands[] = {
 	{ "status", "", "the device, its addresses and each peer", 0, 0, run_status, status_help,
 	  "" },
-	{ "map", "[FILE]", "every host and cable, with its speed", 0, 1, run_map, map_help,
+	{ "map", "[FILE]", "the hosts, the cables and their speeds", 0, 1, run_map, map_help,
 	  MAP_OPTIONS },
 	{ "doctor", "[FILE]", "what is wrong, and how to fix it", 0, 1, run_doctor, doctor_help,
 	  "" },

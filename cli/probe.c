@@ -50,12 +50,9 @@ static bool leads_to_cable(struct json_object *host, struct json_object *path)
 /* The address of this host's in whose network that one lies. */
 static void add_facing(struct json_object *path, struct json_object *addresses)
 {
-	struct json_object *own = new_list();
-	const char *facing;
+	struct json_object *own = texts_of(addresses, "ipv4");
+	const char *facing = facing_address(own, text(path, "address"));
 
-	for (size_t i = 0; i < length(addresses); i++)
-		append(own, json_object_new_string(text(item(addresses, i), "ipv4")));
-	facing = facing_address(own, text(path, "address"));
 	if (facing)
 		put_text(path, "facing", facing);
 	json_object_put(own);
@@ -65,14 +62,9 @@ static void add_facing(struct json_object *path, struct json_object *addresses)
 static void add_way_back(struct json_object *path)
 {
 	const char *address = text(path, "address");
-	struct json_object *theirs;
 
-	if (!strchr(address, '/'))
-		return;
-	theirs = new_list();
-	append(theirs, json_object_new_string(address));
-	put_flag(path, "outside_its_network", !facing_address(theirs, text(path, "source")));
-	json_object_put(theirs);
+	if (strchr(address, '/'))
+		put_flag(path, "outside_its_network", !in_network(address, text(path, "source")));
 }
 
 static size_t count_tried(struct json_object *paths)

@@ -49,7 +49,8 @@ struct json_object *relay_total_of(struct json_object *accounts)
 static void print_host(struct json_object *account)
 {
 	printf("%sRelaying on %s%s\n", colour(BOLD), text(account, "host"), colour(PLAIN));
-	printf("  It took %s: %lld for itself, %lld to pass on, %lld with no route, %lld refused.\n",
+	printf("  It took %s: %lld for itself, %lld to pass on, %lld with no route, "
+	       "%lld refused.\n",
 	       counted(number(account, "received"), "packet").text, number(account, "delivered"),
 	       number(account, "forwarded"), number(account, "no_route"),
 	       number(account, "refused"));

@@ -106,7 +106,7 @@ static struct json_object *gather(struct json_object *snapshot)
 	share(status, member(snapshot, "device"), "keys");
 	share(status, member(snapshot, "device"), "key_required");
 	put(status, "netdev", netdev_facts(netdev));
-	put(status, "ip_addresses", own_addresses(netdev));
+	put(status, "ip_addresses", own_networks(netdev));
 	if (rdma)
 		put(status, "rdma", rdma);
 	list = put(status, "peers", new_list());

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <linux/genetlink.h>
+#include <linux/rtnetlink.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +24,30 @@ void netlink_begin_generic(struct netlink_request *request, int family, int comm
 	netlink_begin(request, family, flags);
 	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(&request->header, GENL_HDRLEN) =
 		(struct genlmsghdr){ .cmd = command, .version = TBV_GENL_VERSION };
+}
+
+void netlink_put_address(struct netlink_request *request, int type, const struct sockaddr *address)
+{
+	if (address->sa_family == AF_INET)
+		mnl_attr_put(&request->header, type, sizeof(struct in_addr),
+			     &((const struct sockaddr_in *)address)->sin_addr);
+	else
+		mnl_attr_put(&request->header, type, sizeof(struct in6_addr),
+			     &((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+void netlink_begin_route(struct netlink_request *request, const struct sockaddr *destination)
+{
+	struct rtmsg *route;
+
+	netlink_begin(request, RTM_GETROUTE, NLM_F_ACK);
+	route = mnl_nlmsg_put_extra_header(&request->header, sizeof(*route));
+	route->rtm_family = destination->sa_family;
+	route->rtm_dst_len = destination->sa_family == AF_INET ? 32 : 128;
+	netlink_put_address(request, RTA_DST, destination);
+	if (destination->sa_family == AF_INET6)
+		mnl_attr_put_u32(&request->header, RTA_OIF,
+				 ((const struct sockaddr_in6 *)destination)->sin6_scope_id);
 }
 
 int netlink_ask(int bus, const struct netlink_request *request, mnl_cb_t take, void *data)

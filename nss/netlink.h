@@ -14,6 +14,10 @@ struct netlink_request {
 void netlink_begin(struct netlink_request *request, int type, int flags);
 void netlink_begin_generic(struct netlink_request *request, int family, int command, int flags);
 
+/* Asks for the kernel's route to an address of either family. */
+void netlink_begin_route(struct netlink_request *request, const struct sockaddr *destination);
+void netlink_put_address(struct netlink_request *request, int type, const struct sockaddr *address);
+
 /* Gives each message of the answer to `take`. Returns 0 or an errno. */
 int netlink_ask(int bus, const struct netlink_request *request, mnl_cb_t take, void *data);
 

@@ -68,13 +68,9 @@ bool routed_over_cable(struct in_addr address)
 	char netdev[IF_NAMESIZE];
 	unsigned int ifindex = 0;
 	struct netlink_request request;
-	struct rtmsg *route;
+	const struct sockaddr_in destination = { .sin_family = AF_INET, .sin_addr = address };
 
-	netlink_begin(&request, RTM_GETROUTE, NLM_F_ACK);
-	route = mnl_nlmsg_put_extra_header(&request.header, sizeof(*route));
-	route->rtm_family = AF_INET;
-	route->rtm_dst_len = 32;
-	mnl_attr_put_u32(&request.header, RTA_DST, address.s_addr);
+	netlink_begin_route(&request, (const struct sockaddr *)&destination);
 	if (netlink_ask(NETLINK_ROUTE, &request, take_route, &ifindex) ||
 	    !if_indextoname(ifindex, netdev))
 		return false;

@@ -32,8 +32,8 @@ def stand_in_folder(program):
     folder = OUT / "stand-in"
     folder.mkdir(exist_ok=True)
     link = f"""
-        cc {FLAGS} -Wall -Werror -Iinclude -Inss -o {folder}/tbverbs {STAND_IN}/module.c {OUT}/*.o \\
-            -Wl,--wrap=netlink_ask,--wrap=module_family -lresolv \\
+        cc {FLAGS} -Wall -Werror -Iinclude -Inss -o {folder}/tbverbs {STAND_IN}/module.c \\
+            {OUT}/*.o -Wl,--wrap=netlink_ask,--wrap=module_family -lresolv \\
             $(pkg-config --cflags --libs libibverbs librdmacm libmnl json-c)
     """
     subprocess.run(root.inside(["sh", "-c", link]), cwd=paths.CHECKOUT, check=True)

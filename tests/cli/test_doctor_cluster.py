@@ -65,6 +65,13 @@ def test_a_neighbour_with_a_cause_of_its_own_is_no_split(only):
     only(report(taken), "peer-without-module")
 
 
+def test_a_neighbour_that_reloaded_and_is_not_up_is_no_split(only):
+    taken = snapshot(PAIR, pulled=PAIR)
+    named(taken, "b")["host_id"] = "0x1"
+    taken["cables"] = [snapshot(PAIR)["cables"][0] | {"host_id": "0x1", "remote_port_down": 1}]
+    only(report(taken), "peer-netdev-down")
+
+
 def test_a_distant_host_that_does_not_relay(only):
     finding = only(report(snapshot(CHAIN, plain="d")), "host-does-not-relay")
     assert finding["cause"].startswith("d, on a cable of c,")

@@ -98,12 +98,21 @@ def test_the_advice_after_round_2_finishes_the_change(on, cluster):
     assert on("a", advice).returncode == 0 and cluster.the_key()
 
 
+def test_a_login_that_is_not_root_uses_sudo(on, cluster, tmp_path):
+    for name, line in {"id": "echo 1000", "sudo": 'echo "sudo $*" >&2; shift; exec "$@"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    steps = on("a", "PATH=$HOSTS:$PATH tbverbs key new b c").stderr.splitlines()
+    assert steps == [f"sudo -n tbverbs key {step}" for step in ("accept", "accept", "set", "set")]
+    assert cluster.the_key()
+
+
 def test_half_a_change_outlasts_a_reboot(on, cluster, tmp_path):
     on("a", "tbverbs key new b absent")
     half = cluster.now()["b"]
     assert on("b", "tbverbs key load").returncode == 0
     assert cluster.now()["b"] == half and not half[0] and not (tmp_path / "b" / OPTION).exists()
-    assert "has not finished" in on("a", "tbverbs key add c").stderr
+    assert "is unfinished" in on("a", "tbverbs key add c").stderr
 
 
 def test_a_host_joins_with_the_present_key(on, cluster):

@@ -94,3 +94,11 @@ def test_hosts_lists_a_distant_peer(ask):
 def test_doctor_finds_an_address_that_has_a_label(ask):
     made = ask(snapshot(RING), "doctor --json", "ip address add 192.0.2.1/24 dev lo label lo:1")
     assert made["host"]["addresses"][1] == {"ipv4": "192.0.2.1/24", "netdev": "lo", "up": True}
+
+
+def test_the_route_to_a_distant_peers_address_is_looked_up(ask):
+    ring = snapshot(RING)
+    named(ring, "c")["ip_addresses"] = "192.0.2.3/30"
+    made = ask(ring, "doctor --json", "ip address add 192.0.2.9/24 dev lo")
+    (path,) = made["measurements"][host_id("c")]["reach"]["paths"]
+    assert (path["netdev"], path["facing"], path["on_cable"]) == ("lo", "192.0.2.9/24", True)

@@ -19,6 +19,8 @@
 
 #define get json_object_object_get
 
+typeof(netlink_ask) __real_netlink_ask;
+
 int __wrap_module_family(void)
 {
 	return access(STATE, F_OK) ? 0 : FAMILY;
@@ -70,7 +72,7 @@ static int set_keys(struct json_object *state, const struct nlmsghdr *request)
 	FILE *log;
 
 	if (!get(device, "keys"))
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 
 	snprintf(path, sizeof(path), "%s/keys.log", getenv("HOSTS"));
 	log = fopen(path, "a");
@@ -88,7 +90,7 @@ static int set_keys(struct json_object *state, const struct nlmsghdr *request)
 
 	json_object_object_add(device, "keys", json_object_new_int(count));
 	json_object_object_add(device, "key_required", json_object_new_int(required));
-	return json_object_to_file(STATE, state) ? EIO : 0;
+	return json_object_to_file(STATE, state) ? -EIO : 0;
 }
 
 static int serve(struct json_object *state, const struct nlmsghdr *request, mnl_cb_t take,
@@ -108,7 +110,7 @@ static int serve(struct json_object *state, const struct nlmsghdr *request, mnl_
 
 	part = get(state, parts[command]);
 	if (!part)
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 	if (json_object_is_type(part, json_type_object))
 		answer(part, take, data);
 	else
@@ -123,9 +125,9 @@ int __wrap_netlink_ask(int bus, const struct netlink_request *request, mnl_cb_t 
 	int error;
 
 	if (bus != NETLINK_GENERIC)
-		return EOPNOTSUPP;
+		return __real_netlink_ask(bus, request, take, data);
 	state = json_object_from_file(STATE);
-	error = serve(state, &request->header, take, data);
+	error = -serve(state, &request->header, take, data);
 	json_object_put(state);
 	return error;
 }
