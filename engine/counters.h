@@ -58,7 +58,21 @@
 	X(ip_rx_dropped, "IP packets that found no memory or were cut off") \
 	X(echo_tx_bytes, "bytes of echo requests and answers put into frames") \
 	X(echo_rx_bytes, "bytes of echo requests and answers taken from frames") \
-	X(echo_dropped, "echo requests and answers that were dropped")
+	X(echo_dropped, "echo requests and answers that were dropped") \
+	X(routed_tx_frames, "of tx_frames, those sent by a route and not by a cable") \
+	X(routed_rx_frames, "of rx_frames, those that came by a route") \
+	X(routed_tx_bytes, "bytes in the frames sent by a route") \
+	X(routed_rx_bytes, "bytes in the frames that came by a route") \
+	X(relay_originated, "this host's own packets that were meant for this neighbour") \
+	X(relay_dropped, "packets for this neighbour that found no room, memory or cable") \
+	X(relay_tx_packets, "packets put into frames") \
+	X(relay_tx_bytes, "bytes in those packets") \
+	X(relay_rx_bytes, "bytes in the packets taken from frames") \
+	X(relay_rx_packets, "packets taken from frames: the sum of the next four") \
+	X(relay_forwarded, "packets handed to the queue of another neighbour") \
+	X(relay_delivered, "packets for this host") \
+	X(relay_no_route, "packets with no way on, or from a host with no route back") \
+	X(relay_refused, "packets that were malformed or forged")
 
 /* Shown with the prefix rail_. */
 #define TBV_RAIL_COUNTERS(X) \

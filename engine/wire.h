@@ -16,6 +16,8 @@
 #define TBV_MAX_WINDOW 1024
 #define TBV_CABLE_RAILS 4
 #define TBV_MAX_RAILS 8 /* to one peer */
+#define TBV_MAX_HOSTS 32 /* that relay for each other */
+#define TBV_MAX_LINKS 32 /* in one advert */
 #define TBV_NAME_SIZE 64
 #define TBV_ROUTER_ID_SIZE 16
 
@@ -40,6 +42,7 @@ enum tbv_hello_flags {
 	TBV_HELLO_RUNS_E2E = BIT(4), /* how the rings behind listening[] were started */
 	TBV_HELLO_READS_LENGTH = BIT(5), /* data frames to the sender may state their length */
 	TBV_HELLO_PORT_DOWN = BIT(6), /* the sender's netdev is down, so it binds no stream */
+	TBV_HELLO_RELAYS = BIT(7), /* the sender takes packets, and passes them on */
 };
 
 /* Every wire version keeps the fields up to and including the name. */
@@ -59,6 +62,28 @@ struct tbv_wire_hello {
 	u8 mac[ETH_ALEN];
 	__le16 hops[TBV_CABLE_RAILS]; /* the sender's out hop IDs; 0 ends the list */
 	__le16 listening[TBV_CABLE_RAILS]; /* the in hop IDs that it has enabled */
+} __packed;
+
+#define TBV_KEY_SIZE 32
+#define TBV_MAX_KEYS 2 /* the old and the new, while a cluster changes its key */
+#define TBV_TAG_SIZE 12
+
+enum tbv_proof_flags {
+	TBV_PROOF_REQUIRED = BIT(0), /* the sender refuses a host that proves no key */
+	TBV_PROOF_DOUBTS = BIT(1), /* it takes the receiver's HELLOs for replays */
+};
+
+/* What a host with a key sends on a cable. Each tag covers all that comes before the tags. */
+struct tbv_wire_keyed_hello {
+	struct tbv_wire_hello hello;
+	__le64 index; /* random, for each life of the counter */
+	__le64 challenge;
+	__le64 response; /* the receiver's latest challenge */
+	__le32 counter;
+	u8 flags;
+	u8 tag_count;
+	u8 reserved[2];
+	u8 tags[TBV_MAX_KEYS][TBV_TAG_SIZE];
 } __packed;
 
 enum tbv_frame_type {
@@ -131,6 +156,7 @@ enum tbv_record_type {
 	TBV_RECORD_DISCONNECT, /* the source QP has stopped */
 	TBV_RECORD_RECONNECT, /* the source QP is connected again after a reset */
 	TBV_RECORD_DATAGRAM,
+	TBV_RECORD_PACKET, /* a struct tbv_wire_packet follows, never cut */
 };
 
 enum tbv_record_flags {
@@ -262,14 +288,61 @@ struct tbv_wire_address {
 	u8 reserved[6];
 } __packed;
 
+enum tbv_packet_type {
+	TBV_PACKET_FRAME = 1,
+	TBV_PACKET_FRAME_START, /* of a frame that was filled for a cable, and is too long */
+	TBV_PACKET_FRAME_REST, /* that frame's header again, and then the rest of it */
+	TBV_PACKET_HELLO,
+	TBV_PACKET_ADVERT, /* for a neighbour */
+};
+
+/* What hosts relay. The payload follows the route. */
+struct tbv_wire_packet {
+	u8 type;
+	u8 hosts;
+	u8 reserved[6];
+	__le64 route[]; /* host IDs, from the source to the destination */
+} __packed;
+
+#define TBV_MAX_PACKET \
+	(TBV_FRAME_SIZE - sizeof(struct tbv_wire_frame) - sizeof(struct tbv_wire_record))
+
+static inline u32 tbv_packet_header_size(u32 hosts)
+{
+	return sizeof(struct tbv_wire_packet) + hosts * sizeof(__le64);
+}
+
+#define TBV_LINK_RELAYS BIT(0) /* both of its ends do */
+
+/* One cable that works. */
+struct tbv_wire_link {
+	__le64 host_id; /* these are the far host's */
+	u8 name[TBV_NAME_SIZE];
+	__le32 speed_mbps;
+	__le32 flags;
+} __packed;
+
+/* One host's part of the map. */
+struct tbv_wire_advert {
+	__le64 host_id;
+	__le64 sequence; /* rises with each change */
+	u8 name[TBV_NAME_SIZE];
+	u8 mac[ETH_ALEN];
+	__le16 link_count;
+	struct tbv_wire_link links[];
+} __packed;
+
 static_assert(BIT(TBV_FIELD_BITS) == TBV_MAX_RAILS);
 static_assert(sizeof(struct tbv_wire_hello) == 160);
+static_assert(sizeof(struct tbv_wire_keyed_hello) == 216);
 static_assert(sizeof(struct tbv_wire_frame) == 24);
 static_assert(sizeof(struct tbv_wire_sack) == 176);
 static_assert(sizeof(struct tbv_wire_record) == 16);
 static_assert(sizeof(struct tbv_wire_message) == 24);
 static_assert(sizeof(struct tbv_wire_ud) == 56);
 static_assert(sizeof(struct tbv_wire_address) == 32);
+static_assert(sizeof(struct tbv_wire_link) == 80);
+static_assert(sizeof(struct tbv_wire_advert) == 88);
 
 /* Compares two numbers that wrap. */
 static inline bool tbv_before(u32 a, u32 b)

@@ -275,6 +275,8 @@ void tbv_batch_copy(struct tbv_batch *batch)
 		if (batch->copies[i].holds)
 			tbv_env_release(batch->copies[i].span.region);
 	}
+	if (batch->packet_count)
+		tbv_relay_copy(batch);
 }
 
 void tbv_batch_finish(struct tbv_peer *peer, struct tbv_batch *batch)

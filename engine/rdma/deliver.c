@@ -48,7 +48,7 @@ static void deliver_notice(const struct tbv_frame_ctx *ctx, const struct tbv_rec
 		tbv_uc_disconnected(qp, ctx->now);
 }
 
-/* False if the budget ran out before the record was taken. */
+/* False if the record has to wait, as when the budget has run out. */
 static bool deliver_record(const struct tbv_frame_ctx *ctx, const struct tbv_record *record)
 {
 	struct tbv_peer_counters *counters = &ctx->peer->counters;
@@ -76,6 +76,8 @@ static bool deliver_record(const struct tbv_frame_ctx *ctx, const struct tbv_rec
 	case TBV_RECORD_DATAGRAM:
 		tbv_datagram_receive(ctx, record);
 		break;
+	case TBV_RECORD_PACKET:
+		return tbv_relay_receive(ctx, record);
 	default:
 		counters->rx_bad_records++;
 	}
@@ -136,6 +138,7 @@ bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 
 	lockdep_assert_held(peer->stream.lock);
 	batch->copy_count = 0;
+	batch->packet_count = 0;
 	INIT_LIST_HEAD(&batch->datagrams);
 	tbv_budget_top_up(peer, TBV_BUDGET);
 	tbv_stream_prefetch(&peer->stream);
@@ -143,8 +146,8 @@ bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 	for (unsigned int i = 0; i < TBV_BATCH_FRAMES; i++) {
 		ctx.frame = tbv_stream_peek(&peer->stream);
 		if (!ctx.frame || !deliver_frame(&ctx))
-			return batch->copy_count || !list_empty(&batch->datagrams) ||
-			       !tbv_budget_left(peer);
+			return batch->copy_count || batch->packet_count ||
+			       !list_empty(&batch->datagrams) || !tbv_budget_left(peer);
 		peer->rx_offset = 0;
 		tbv_stream_consume(&peer->stream, now);
 	}
@@ -155,4 +158,6 @@ void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch)
 {
 	lockdep_assert_held(peer->stream.lock);
 	tbv_batch_finish(peer, batch);
+	if (batch->packet_count)
+		tbv_relay_finish(peer, batch);
 }

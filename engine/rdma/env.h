@@ -62,4 +62,8 @@ void tbv_env_datagram_read(struct tbv_datagram *datagram, u32 offset, void *to, 
 void tbv_env_datagram_write(struct tbv_datagram *datagram, u32 offset, const void *from,
 			    u32 length);
 
+/* Room for a packet of that length, or NULL. These two run under any lock or none. */
+struct tbv_packet *tbv_env_packet_alloc(u32 length);
+void tbv_env_packet_free(struct tbv_packet *packet);
+
 #endif

@@ -4,7 +4,7 @@
  *
  * Control records go first. New flows, which were idle, then alternate frame by frame with old
  * ones, as in fq_codel. So a small message waits for only one frame of a large one, and neither can
- * starve the other.
+ * starve the other. Packets for other hosts take every other frame, however many flows there are.
  */
 #include <linux/container_of.h>
 
@@ -45,6 +45,31 @@ static inline enum tbv_turn serve(const struct tbv_frame_ctx *ctx, struct list_h
 	return TBV_TURN_DONE;
 }
 
+static inline enum tbv_turn fill_own(const struct tbv_frame_ctx *ctx)
+{
+	struct tbv_scheduler *scheduler = &ctx->peer->scheduler;
+	bool old_first = scheduler->old_flows_turn;
+	struct list_head *first = old_first ? &scheduler->old_flows : &scheduler->new_flows;
+	struct list_head *second = old_first ? &scheduler->new_flows : &scheduler->old_flows;
+	bool acks = scheduler->acks_due || !list_empty(&scheduler->acks);
+
+	if (acks && tbv_acks_fill(ctx) == TBV_TURN_FRAME_FULL)
+		return TBV_TURN_FRAME_FULL;
+	tbv_budget_top_up(ctx->peer, TBV_FRAME_BUDGET);
+	scheduler->old_flows_turn = !old_first && !list_empty(first);
+	return serve(ctx, first) == TBV_TURN_DONE ? serve(ctx, second) : TBV_TURN_FRAME_FULL;
+}
+
+static bool packets_take_frame(const struct tbv_frame_ctx *ctx)
+{
+	struct tbv_relay *relay = &ctx->peer->relay;
+
+	if (likely(!relay->queued))
+		return false;
+	relay->has_turn = !relay->has_turn;
+	return relay->has_turn && tbv_relay_fill(ctx) == TBV_TURN_FRAME_FULL;
+}
+
 static bool fill_frame(struct tbv_stream *stream, struct tbv_tx_batch *tx, struct tbv_frame *frame,
 		       u64 now)
 {
@@ -53,19 +78,11 @@ static bool fill_frame(struct tbv_stream *stream, struct tbv_tx_batch *tx, struc
 		.batch = container_of(tx, struct tbv_batch, tx),
 		.frame = frame,
 		.now = now,
+		.frame_size = stream->frame_size,
 	};
-	struct tbv_scheduler *scheduler = &ctx.peer->scheduler;
-	bool old_first = scheduler->old_flows_turn;
-	struct list_head *first = old_first ? &scheduler->old_flows : &scheduler->new_flows;
-	struct list_head *second = old_first ? &scheduler->new_flows : &scheduler->old_flows;
-	bool acks = scheduler->acks_due || !list_empty(&scheduler->acks);
 
-	if (!acks || tbv_acks_fill(&ctx) == TBV_TURN_DONE) {
-		tbv_budget_top_up(ctx.peer, TBV_FRAME_BUDGET);
-		scheduler->old_flows_turn = !old_first && !list_empty(first);
-		if (serve(&ctx, first) == TBV_TURN_DONE)
-			serve(&ctx, second);
-	}
+	if (!packets_take_frame(&ctx) && fill_own(&ctx) == TBV_TURN_DONE && ctx.peer->relay.queued)
+		tbv_relay_fill(&ctx);
 	tbv_schedule_update(ctx.peer);
 	return stream->records_pending && ctx.batch->copy_count < TBV_BATCH_COPIES;
 }
@@ -75,6 +92,8 @@ void tbv_peer_filled(struct tbv_peer *peer, struct tbv_batch *batch)
 	tbv_stream_posted(&batch->tx);
 	if (batch->copy_count)
 		tbv_batch_finish(peer, batch);
+	if (batch->packet_count)
+		tbv_relay_finish(peer, batch);
 }
 
 static void forget_acks(struct tbv_scheduler *scheduler)
@@ -101,6 +120,8 @@ static void stream_ended(struct tbv_stream *stream)
 	list_splice_tail_init(&scheduler->old_flows, &scheduler->stopped);
 	forget_acks(scheduler);
 	tbv_datagrams_reset(peer);
+	peer->relay.open = false;
+	tbv_relay_flush(peer);
 	tbv_deferred_stream_ended(peer);
 	tbv_schedule_update(peer);
 }
@@ -123,6 +144,7 @@ void tbv_peer_init(struct tbv_peer *peer, const struct tbv_host *host, spinlock_
 	forget_acks(&peer->scheduler);
 	tbv_deferred_init(&peer->deferred);
 	tbv_datagrams_init(peer);
+	tbv_relay_init(&peer->relay);
 }
 
 bool tbv_peer_quiet(const struct tbv_peer *peer)

@@ -17,6 +17,8 @@
  *	while (tbv_peer_fill()) { unlock; tbv_batch_copy(); post; lock; tbv_peer_filled(); }
  *	arm the timer for tbv_peer_deadline()
  *
+ * A batch that delivered packets also goes to tbv_mesh_receive(), while the lock is dropped.
+ *
  * Any number of CPUs may do so at once, each with a batch of its own, as long as each rail's frames
  * are received in the order of its ring.
  */
@@ -25,6 +27,7 @@
 
 #include "datagram.h"
 #include "engine/stream/stream.h"
+#include "relay.h"
 
 #define TBV_BATCH_COPIES 32
 
@@ -54,11 +57,14 @@ struct tbv_batch {
 	struct tbv_tx_batch tx;
 	struct list_head datagrams; /* whole ones that were delivered; the caller takes them */
 	unsigned int copy_count;
+	unsigned int packet_count;
 	/* A run: copies that continue the last one, and so need no new check of its key. */
 	u32 run_offset; /* in the scatter list */
 	u32 run_left; /* bytes that have passed the checks */
 	u32 run_access;
 	struct tbv_copy copies[TBV_BATCH_COPIES];
+	u64 packets_from; /* the host ID of the neighbour that sent them */
+	struct tbv_packet_place packets[TBV_BATCH_PACKETS];
 };
 
 /* The next ACK record for one remote QP. It outlives the local QP, whose last NAK it may be. */
@@ -127,6 +133,7 @@ struct tbv_peer {
 
 	struct tbv_deferred deferred;
 	struct tbv_scheduler scheduler;
+	struct tbv_relay relay;
 	struct tbv_peer_counters counters;
 	struct tbv_datagram_queue datagrams[TBV_DATAGRAM_KINDS];
 	struct tbv_stream stream;
@@ -148,9 +155,9 @@ u64 tbv_peer_deadline(const struct tbv_peer *peer);
 void tbv_peer_tick(struct tbv_peer *peer, u64 now);
 
 /*
- * Delivers up to TBV_BATCH_FRAMES frames in order. True if it did that many, spent
- * its budget, or the batch has copies or datagrams; then tbv_peer_delivered() must
- * follow, and after it another call of this, since frames may be waiting.
+ * Delivers up to TBV_BATCH_FRAMES frames in order. True if it did that many, spent its budget, or
+ * the batch has copies, datagrams or packets; then tbv_peer_delivered() must follow, and after it
+ * another call of this, since frames may be waiting.
  */
 bool tbv_peer_deliver(struct tbv_peer *peer, struct tbv_batch *batch, u64 now);
 void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch);
@@ -159,6 +166,7 @@ void tbv_peer_delivered(struct tbv_peer *peer, struct tbv_batch *batch);
 static inline bool tbv_peer_fill(struct tbv_peer *peer, struct tbv_batch *batch, u64 now)
 {
 	batch->copy_count = 0;
+	batch->packet_count = 0;
 	return tbv_stream_fill(&peer->stream, &batch->tx, now);
 }
 

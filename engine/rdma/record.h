@@ -39,6 +39,7 @@ struct tbv_frame_ctx {
 	struct tbv_batch *batch;
 	struct tbv_frame *frame;
 	u64 now;
+	u32 frame_size; /* for filling */
 };
 
 static inline u32 tbv_record_header_size(const struct tbv_record *record)
@@ -56,11 +57,11 @@ static inline bool tbv_record_begin(const struct tbv_frame_ctx *ctx, struct tbv_
 {
 	u32 start = ctx->frame->length + tbv_record_header_size(record);
 
-	if ((u64)start + wanted <= TBV_FRAME_SIZE) {
+	if ((u64)start + wanted <= ctx->frame_size) {
 		record->length = wanted;
 		record->flags |= TBV_RECORD_LAST;
-	} else if (wanted > TBV_SHORTEST_CUT && start + TBV_SHORTEST_CUT <= TBV_FRAME_SIZE) {
-		record->length = TBV_FRAME_SIZE - start;
+	} else if (wanted > TBV_SHORTEST_CUT && start + TBV_SHORTEST_CUT <= ctx->frame_size) {
+		record->length = ctx->frame_size - start;
 	} else {
 		return false;
 	}

@@ -329,7 +329,7 @@ enum tbv_turn tbv_requester_fill(const struct tbv_frame_ctx *ctx, struct tbv_qp 
 			continue;
 		}
 		note_framed(qp, send, &record);
-		if (qp->requester.begun && ctx->frame->length == TBV_FRAME_SIZE)
+		if (qp->requester.begun && ctx->frame->length == ctx->frame_size)
 			break;
 	}
 	complete_finished(qp);

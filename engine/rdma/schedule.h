@@ -49,7 +49,8 @@ static inline void tbv_schedule_update(struct tbv_peer *peer)
 	const struct tbv_scheduler *scheduler = &peer->scheduler;
 
 	peer->stream.records_pending = !list_empty(&scheduler->new_flows) ||
-				       !list_empty(&scheduler->old_flows) || scheduler->acks_due;
+				       !list_empty(&scheduler->old_flows) || scheduler->acks_due ||
+				       peer->relay.queued;
 }
 
 /* ack.c */
@@ -92,6 +93,17 @@ void tbv_datagrams_reset(struct tbv_peer *peer);
 void tbv_datagram_copied(struct tbv_datagram *datagram);
 enum tbv_turn tbv_datagram_fill(const struct tbv_frame_ctx *ctx, struct tbv_datagram_queue *queue);
 void tbv_datagram_receive(const struct tbv_frame_ctx *ctx, const struct tbv_record *record);
+
+/* relay.c */
+void tbv_relay_init(struct tbv_relay *relay);
+enum tbv_turn tbv_relay_fill(const struct tbv_frame_ctx *ctx);
+
+/* False if the record has to wait for a batch to end. */
+bool tbv_relay_receive(const struct tbv_frame_ctx *ctx, const struct tbv_record *record);
+
+/* For a batch that has packets. The first runs without the lock. */
+void tbv_relay_copy(struct tbv_batch *batch);
+void tbv_relay_finish(struct tbv_peer *peer, struct tbv_batch *batch);
 
 /* deferred.c */
 void tbv_deferred_init(struct tbv_deferred *deferred);

@@ -41,8 +41,9 @@ static bool compatible(const struct tbv_hello *hello)
 }
 
 /* The name is printed in logs, terminals and headings, so it must stay one word of text. */
-static void parse_name(char *name, const u8 *wire)
+void tbv_name_parse(char name[TBV_NAME_SIZE], const u8 *wire)
 {
+	memset(name, 0, TBV_NAME_SIZE);
 	name[0] = '?';
 	for (unsigned int i = 0; i < TBV_NAME_SIZE - 1 && wire[i]; i++)
 		name[i] = wire[i] > ' ' && wire[i] <= '~' && !strchr("()", wire[i]) ? wire[i] : '?';
@@ -77,7 +78,7 @@ bool tbv_hello_parse(struct tbv_hello *hello, const void *bytes, size_t length)
 	hello->host_id = le64_to_cpu(wire->host_id);
 	memcpy(hello->from_router, wire->from_router, TBV_ROUTER_ID_SIZE);
 	memcpy(hello->to_router, wire->to_router, TBV_ROUTER_ID_SIZE);
-	parse_name(hello->name, wire->name);
+	tbv_name_parse(hello->name, wire->name);
 	if (!hello->host_id || hello->min_version > hello->max_version)
 		return false;
 	if (!compatible(hello))
@@ -118,6 +119,23 @@ void tbv_handshake_close(struct tbv_handshake *handshake)
 bool tbv_handshake_echoed(const struct tbv_handshake *handshake)
 {
 	return handshake->remote.heard == handshake->serial;
+}
+
+void tbv_handshake_refused(struct tbv_handshake *handshake, const struct tbv_hello *hello)
+{
+	if (hello->flags & TBV_HELLO_ANSWER)
+		handshake->answer_due = true;
+}
+
+bool tbv_handshake_carries(const struct tbv_handshake *handshake)
+{
+	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++) {
+		const struct tbv_rail *rail = handshake->rails[i];
+
+		if (rail && rail->state == TBV_RAIL_UP && !rail->silent)
+			return true;
+	}
+	return false;
 }
 
 void tbv_handshake_stream_changed(struct tbv_handshake *handshake)
@@ -171,11 +189,12 @@ static bool rail_ready(const struct tbv_handshake *handshake, unsigned int index
 	const struct tbv_rail *rail = handshake->rails[index];
 	const struct tbv_hello *remote = &handshake->remote;
 
-	if (handshake->host->port_down)
+	if (handshake->host->port_down || handshake->stream->state < TBV_STREAM_PROBING ||
+	    remote->host_id != handshake->stream->host_id)
 		return false;
-	return handshake->stream->state >= TBV_STREAM_PROBING &&
-	       remote->host_id == handshake->stream->host_id && handshake->hops[index] &&
-	       remote->listening[index] == handshake->hops[index] &&
+	if (rail->is_route)
+		return true;
+	return handshake->hops[index] && remote->listening[index] == handshake->hops[index] &&
 	       remote->hops[index] == rail->in_hop &&
 	       rail->e2e == !!(remote->flags & TBV_HELLO_RUNS_E2E);
 }
@@ -345,7 +364,8 @@ static void fill_settings(const struct tbv_handshake *handshake, struct tbv_hell
 	hello->min_version = TBV_WIRE_VERSION;
 	hello->max_version = TBV_WIRE_VERSION;
 	hello->flags = TBV_HELLO_READS_LENGTH | (host->e2e ? TBV_HELLO_ASK_E2E : 0) |
-		       (host->port_down ? TBV_HELLO_PORT_DOWN : 0);
+		       (host->port_down ? TBV_HELLO_PORT_DOWN : 0) |
+		       (host->relays ? TBV_HELLO_RELAYS : 0);
 	hello->host_id = host->id;
 	memcpy(hello->from_router, handshake->local_router, TBV_ROUTER_ID_SIZE);
 	memcpy(hello->to_router, handshake->remote_router, TBV_ROUTER_ID_SIZE);

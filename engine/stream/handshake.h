@@ -10,6 +10,8 @@
  *	    none is joined yet, and tbv_handshake_receive()
  *	make the rings match tbv_handshake_plan(), and say so with tbv_handshake_start_rail()
  *	when the cable is pulled: tbv_handshake_leave()
+ *
+ * The routes to a distant host share one more, which offers no ring pairs and has no plan.
  */
 #ifndef TBV_STREAM_HANDSHAKE_H
 #define TBV_STREAM_HANDSHAKE_H
@@ -41,6 +43,12 @@ enum tbv_cable_problem {
 	TBV_CABLE_FINE,
 	TBV_CABLE_NO_COMMON_VERSION,
 	TBV_CABLE_SAME_ADDRESS, /* a cloned disk, or both ends in one host */
+	/* The rest are found by auth.c, and the handshake never sees those HELLOs. */
+	TBV_CABLE_NO_KEY_HERE,
+	TBV_CABLE_NO_KEY_THERE,
+	TBV_CABLE_WRONG_KEY,
+	TBV_CABLE_REPLAYED,
+	TBV_CABLE_REPLAYED_THERE, /* the far end says so of our HELLOs */
 };
 
 /* What both ends have agreed. Rail i sends to our hop i and listens to in_hops[i]. */
@@ -59,6 +67,7 @@ struct tbv_handshake {
 	u8 remote_router[TBV_ROUTER_ID_SIZE];
 	u16 hops[TBV_CABLE_RAILS]; /* the out hop IDs on offer; 0 ends the list */
 	struct tbv_rail *rails[TBV_CABLE_RAILS]; /* NULL unless that ring pair is running */
+	u32 speed_mbps; /* the caller sets it, for the map */
 
 	struct tbv_hello remote; /* the latest; its host_id is 0 before the first */
 	enum tbv_cable_problem problem;
@@ -74,6 +83,9 @@ struct tbv_handshake {
 	u64 repeat_at;
 	u64 interval;
 };
+
+/* Makes a name from the cable printable, with no spaces, and terminated. */
+void tbv_name_parse(char name[TBV_NAME_SIZE], const u8 *wire);
 
 /* False if the bytes are no HELLO of any version. */
 bool tbv_hello_parse(struct tbv_hello *hello, const void *bytes, size_t length);
@@ -95,6 +107,12 @@ void tbv_handshake_close(struct tbv_handshake *handshake);
 
 /* Whether the far end has echoed all that this end has to say. */
 bool tbv_handshake_echoed(const struct tbv_handshake *handshake);
+
+/* For a HELLO that was refused. Its sender may need ours, to learn why or to prove itself. */
+void tbv_handshake_refused(struct tbv_handshake *handshake, const struct tbv_hello *hello);
+
+/* Whether one of the cable's rails is up, and has not fallen silent. */
+bool tbv_handshake_carries(const struct tbv_handshake *handshake);
 
 /* Makes an unanswered HELLO due again at once, for a caller that cannot wait long. */
 void tbv_handshake_repeat(struct tbv_handshake *handshake);

@@ -218,6 +218,10 @@ void tbv_rail_receive(struct tbv_frame *frame, unsigned int flags, u64 now)
 	stream->counters->rx_frames++;
 	if (flags & TBV_RX_UNANNOUNCED)
 		count_unannounced(rail);
+	if (flags & TBV_RX_ROUTED) {
+		stream->counters->routed_rx_frames++;
+		stream->counters->routed_rx_bytes += frame->length;
+	}
 
 	if (flags & TBV_RX_CRC_ERROR) {
 		rail->counters.rx_crc_errors++;

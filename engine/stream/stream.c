@@ -46,6 +46,7 @@ void tbv_rail_set_state(struct tbv_rail *rail, enum tbv_rail_state state)
 	rail->state = state;
 	stream->first_rail_up = first_rail_up(stream);
 	rail->missed = 0;
+	rail->silent = false;
 	rail->backoff = 0;
 	trace_tbv_rail_state(stream->name, rail->index, state);
 	tbv_window_resize(stream);
@@ -84,8 +85,16 @@ static u64 new_incarnation(void)
 	return incarnation;
 }
 
+void tbv_stream_set_route_hops(struct tbv_stream *stream, u8 hops)
+{
+	WRITE_ONCE(stream->route_hops, hops);
+	stream->frame_size = hops ? TBV_MAX_PACKET - tbv_packet_header_size(hops + 1) :
+				    TBV_FRAME_SIZE;
+}
+
 void tbv_stream_init(struct tbv_stream *stream)
 {
+	tbv_stream_set_route_hops(stream, 0);
 	stream->next_incarnation = new_incarnation();
 	INIT_LIST_HEAD(&stream->handshakes);
 	INIT_LIST_HEAD(&stream->sender.lost);

@@ -35,6 +35,7 @@ struct tbv_host {
 	u32 uc_rnr_budget_ms; /* 0: as long as the QP lives */
 	bool supplemental_poll;
 	bool e2e;
+	bool relays;
 	bool port_down; /* its cables carry nothing, as if they were pulled */
 };
 
@@ -55,6 +56,7 @@ enum tbv_receive_flags {
 	TBV_RX_CRC_ERROR = BIT(0),
 	TBV_RX_OVERRUN = BIT(1),
 	TBV_RX_UNANNOUNCED = BIT(2), /* a timer found it while the interrupt was armed */
+	TBV_RX_ROUTED = BIT(3),
 };
 
 /*
@@ -91,6 +93,7 @@ struct tbv_rail {
 	u32 depth; /* data frames that the transmit ring may hold */
 	u16 in_hop;
 	bool e2e;
+	bool is_route; /* it has no rings, and its frames travel as packets */
 
 	u32 posted; /* frames that the transmit ring holds */
 	bool filling; /* between tbv_stream_fill() and tbv_stream_posted() */
@@ -105,6 +108,7 @@ struct tbv_rail {
 	u8 missed; /* probes in a row that only other rails answered */
 	u8 backoff; /* doublings of the probe timer, in TBV_RAIL_PROBING */
 	bool probe_due;
+	bool silent; /* no probe has been answered for so long that a route should be tried */
 
 	/* A probe has arrived here, and the next SACK must echo these two. */
 	bool answer_due;
@@ -130,7 +134,10 @@ struct tbv_round_trip {
 struct tbv_sender {
 	u32 acked;
 	u32 next;
-	u32 limit; /* frames that may be unacknowledged, for the rails now up */
+	u32 limit; /* frames that may be unacknowledged */
+	u32 full_limit; /* for the rails now up; only a full relay makes the limit less */
+	u32 cut_at; /* next, when the limit was last cut */
+	u32 growth; /* frames acknowledged since the limit last moved */
 	u8 data_rail; /* the rails last used for data, a SACK and a keepalive */
 	u8 sack_rail;
 	u8 keepalive_rail;
@@ -187,7 +194,9 @@ struct tbv_stream {
 	u64 next_incarnation; /* on offer for the next stream */
 	u32 window; /* the smaller of the two hosts' */
 	bool reads_length; /* a data frame to the peer may state its length */
-	struct list_head handshakes; /* one for each cable to the peer */
+	u8 route_hops; /* cables along each of its routes, or 0 if it has none */
+	u16 frame_size; /* of new data frames */
+	struct list_head handshakes; /* one for each cable to the peer, and one for its routes */
 
 	u64 poll_at; /* the next supplemental poll */
 	u64 active_at; /* when data last moved */
@@ -215,6 +224,9 @@ void tbv_stream_loop_back(struct tbv_stream *stream, u64 now);
 
 /* Drops every frame. Each cable then has a HELLO to tell the peer, and may bind a new stream. */
 void tbv_stream_end(struct tbv_stream *stream);
+
+/* The stream now has routes of that length, or with 0 none. It sizes new frames to match. */
+void tbv_stream_set_route_hops(struct tbv_stream *stream, u8 hops);
 
 /* When to call tbv_stream_tick(). Any call may move it. */
 u64 tbv_stream_deadline(const struct tbv_stream *stream);

@@ -109,8 +109,21 @@ static bool another_rail_up(const struct tbv_rail *rail)
 	return false;
 }
 
+static void set_silent(struct tbv_rail *rail, bool silent)
+{
+	if (likely(rail->silent == silent))
+		return;
+	rail->silent = silent;
+	tbv_env_stream_changed(rail->stream);
+}
+
 static void probe_again(struct tbv_rail *rail, u64 now)
 {
+	/* Soon enough for a route to save an idle stream before its timeout. */
+	if (rail->probed_at &&
+	    tbv_elapsed(now, rail->silent_since) >= keepalive_interval(rail->stream) * 3 / 4)
+		set_silent(rail, true);
+
 	/* The peer has answered since, but not this probe: so the rail is at fault. */
 	if (rail->probed_at && rail->stream->sender.answered_at > rail->probed_at &&
 	    rail->missed < MISSES_TO_STOP)
@@ -254,7 +267,7 @@ void tbv_timers_data_sending(struct tbv_rail *rail, u64 now)
 
 void tbv_timers_data_moved(struct tbv_stream *stream, u64 now)
 {
-	if (!stream->host->supplemental_poll || stream->loopback)
+	if (!stream->host->supplemental_poll || stream->loopback || stream->route_hops)
 		return;
 	stream->active_at = now;
 	stream->poll_at = now + stream->round_trip.ack_delay;
@@ -279,6 +292,7 @@ void tbv_timers_frame_arrived(struct tbv_rail *rail, u64 now)
 	rail->probed_at = 0;
 	rail->probe_due = false;
 	rail->missed = 0;
+	set_silent(rail, false);
 }
 
 void tbv_timers_ack_advanced(struct tbv_stream *stream, u16 ack_age, u64 now)

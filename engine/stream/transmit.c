@@ -139,6 +139,28 @@ static struct tbv_rail *rail_for_data(struct tbv_stream *stream)
 	return best;
 }
 
+/* The frames that it has been given since the oldest that is still on its way. */
+static u32 rail_backlog(struct tbv_rail *rail)
+{
+	const struct tbv_frame *oldest;
+
+	oldest = list_first_entry_or_null(&rail->in_flight, struct tbv_frame, node);
+	return oldest ? rail->next_seq - oldest->rail_seq : 0;
+}
+
+/* A route's queues are at its relays, so only the peer's answers show which route has room. */
+static struct tbv_rail *route_for_data(struct tbv_stream *stream)
+{
+	struct tbv_rail *rail, *best = NULL;
+
+	tbv_for_each_rail(rail, stream) {
+		if (!rail->filling && takes_data(rail) &&
+		    (!best || rail_backlog(rail) < rail_backlog(best)))
+			best = rail;
+	}
+	return best;
+}
+
 static struct tbv_rail *choose_rail(struct tbv_stream *stream)
 {
 	struct tbv_rail *rail = stream->probing ? rail_for_probes(stream) : NULL;
@@ -146,7 +168,7 @@ static struct tbv_rail *choose_rail(struct tbv_stream *stream)
 	if (!rail && needs_sack(&stream->receiver))
 		rail = rail_for_sack(stream);
 	if (!rail && has_data(stream))
-		rail = rail_for_data(stream);
+		rail = stream->route_hops ? route_for_data(stream) : rail_for_data(stream);
 	if (!rail && stream->receiver.ack_due)
 		rail = rail_for_sack(stream);
 	return rail;
@@ -194,6 +216,10 @@ static inline void send_frame(const struct tx_ctx *ctx, struct tbv_frame *frame,
 	rail->counters.tx_frames++;
 	rail->counters.tx_bytes += frame->length;
 	stream->counters->tx_frames++;
+	if (rail->is_route) {
+		stream->counters->routed_tx_frames++;
+		stream->counters->routed_tx_bytes += frame->length;
+	}
 	ctx->batch->frames[ctx->batch->count++] = frame;
 	trace_tbv_frame_tx(stream->name, rail->index, frame->length, header);
 }

@@ -41,7 +41,31 @@ void tbv_window_resize(struct tbv_stream *stream)
 			limit += DEPTHS_IN_WINDOW * rail->depth;
 	}
 	limit = max_t(u32, limit, LEAST_LIMIT);
-	stream->sender.limit = min(limit, stream->window);
+	stream->sender.full_limit = min(limit, stream->window);
+	stream->sender.limit = stream->sender.full_limit;
+	stream->sender.cut_at = stream->sender.next;
+}
+
+/*
+ * Each cable of a route repairs its own losses, so a loss on a route means that a relay is full. As
+ * in TCP, the limit halves once for each window, and grows by a frame for each window.
+ */
+static void cut_limit(struct tbv_sender *sender, const struct tbv_frame *lost)
+{
+	if (lost->seq - sender->cut_at >= sender->next - sender->cut_at)
+		return;
+	sender->limit = max_t(u32, sender->limit / 2, TBV_MIN_WINDOW);
+	sender->cut_at = sender->next;
+	sender->growth = 0;
+}
+
+static void grow_limit(struct tbv_sender *sender, u32 acked)
+{
+	sender->growth += acked;
+	if (sender->growth < sender->limit)
+		return;
+	sender->growth = 0;
+	sender->limit++;
 }
 
 /* The caller has checked that the acknowledgment is within the window, and moves it. */
@@ -51,6 +75,8 @@ void tbv_window_ack(struct tbv_stream *stream, u32 ack, u16 ack_age, u64 now)
 	struct tbv_rail *rail = NULL;
 
 	stream->counters->tx_acked += ack - sender->acked;
+	if (unlikely(sender->limit < sender->full_limit))
+		grow_limit(sender, ack - sender->acked);
 	for (; sender->acked != ack; sender->acked++) {
 		struct tbv_frame *frame = sender->window[sender->acked % TBV_MAX_WINDOW];
 
@@ -82,6 +108,8 @@ static void find_losses(struct tbv_rail *rail, u32 ack, const struct tbv_wire_sa
 		trace_tbv_frame_nak(stream->name, rail->index, frame->length,
 				    tbv_frame_header(frame));
 		rail->counters.tx_lost++;
+		if (rail->is_route)
+			cut_limit(&stream->sender, frame);
 		list_move_tail(&frame->node, &stream->sender.lost);
 	}
 }

@@ -5,8 +5,8 @@ ROOT := $(abspath ../..)
 OUT := $(ROOT)/build/sim
 SEEDS := 1000000
 
-ENGINE := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/stream/*.c $(ROOT)/engine/rdma/*.c))
-SIM := $(patsubst %.c,tests/sim/%.o,$(wildcard *.c scenarios/*.c))
+ENGINE := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(addprefix $(ROOT)/engine/,stream/*.c rdma/*.c mesh/*.c)))
+SIM := $(patsubst %.c,tests/sim/%.o,$(wildcard *.c scenarios/*.c)) tests/kernel/tag.o
 
 # The kernel's dialect: it allows type punning and wrapping pointers.
 COMMON := -std=gnu11 -g -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -16,7 +16,7 @@ checked_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSA
 fast_FLAGS := -O2
 plain_FLAGS := -O0
 
-.PHONY: all checked fast plain soak bench
+.PHONY: all checked fast plain soak soak-cables soak-mesh bench
 all: checked fast
 
 define flavour
@@ -33,8 +33,13 @@ $(OUT)/$1/sim: $(addprefix $(OUT)/$1/,$(ENGINE) $(SIM))
 endef
 $(foreach name,checked fast plain,$(eval $(call flavour,$(name))))
 
-soak: fast
+soak: soak-cables soak-mesh
+
+soak-cables: fast
 	$(OUT)/fast/sim --seed 0 --count $(SEEDS)
+
+soak-mesh: fast
+	$(OUT)/fast/sim --mesh --seed 0 --count $(SEEDS)
 
 bench: fast
 	@for name in $$($(OUT)/fast/sim --list | grep ^figures_); do \

@@ -7,7 +7,7 @@
 #include "engine/wire.h"
 #include "run.h"
 
-#define ARENA_SIZE (1UL << 31)
+#define ARENA_SIZE (1UL << 34)
 #define GUARD 64
 #define MAX_SPARE_PAGES 65536
 

@@ -16,8 +16,15 @@ static u64 context_time(void)
 	return world.physics.clock_lag ? now - below(world.physics.clock_lag) : now;
 }
 
-static u64 copy_time(const struct tbv_batch *batch)
+static bool fills_route(const struct context *context)
 {
+	return context->step == CONTEXT_FILLING &&
+	       !context->peer->rings[context->batch.tx.rail->index];
+}
+
+static u64 copy_time(const struct context *context)
+{
+	const struct tbv_batch *batch = &context->batch;
 	const struct physics *physics = &world.physics;
 	u64 bits = 0;
 
@@ -25,6 +32,11 @@ static u64 copy_time(const struct tbv_batch *batch)
 		check(!batch->copies[i].span.revocable, "a revocable key is used without the lock");
 		bits += 8 * batch->copies[i].length;
 	}
+	for (unsigned int i = 0; i < batch->packet_count; i++)
+		bits += 8 * batch->packets[i].length;
+	/* A route's frames are copied again at once, from the cache, which takes half as long. */
+	for (unsigned int i = 0; fills_route(context) && i < batch->tx.count; i++)
+		bits += 8 * batch->tx.frames[i]->length / 2;
 	if (!bits)
 		return 0;
 	return (physics->copy_mbit ? bits * US / physics->copy_mbit : 0) +
@@ -34,28 +46,36 @@ static u64 copy_time(const struct tbv_batch *batch)
 static void unlock(struct context *context, enum context_step step)
 {
 	context->step = step;
-	timer_arm(&context->resume, now + copy_time(&context->batch));
+	timer_arm(&context->resume, now + copy_time(context));
+}
+
+static void post_frames(const struct context *context)
+{
+	const struct tbv_tx_batch *tx = &context->batch.tx;
+
+	if (fills_route(context)) {
+		tbv_mesh_send(context->peer->member, tx);
+		return;
+	}
+	for (unsigned int i = 0; i < tx->count; i++)
+		ring_post(context->peer->rings[tx->rail->index], tx->frames[i]);
 }
 
 static void finish_batch(struct context *context)
 {
 	struct tbv_batch *batch = &context->batch;
 	struct peer *peer = context->peer;
-	struct tbv_datagram *datagram, *next;
-	LIST_HEAD(datagrams);
 
 	tbv_batch_copy(batch);
 	if (context->step == CONTEXT_FILLING) {
 		check_true(batch->tx.count && batch->tx.count <= TBV_BATCH_FRAMES);
-		for (unsigned int i = 0; i < batch->tx.count; i++)
-			ring_post(peer->rings[batch->tx.rail->index], batch->tx.frames[i]);
+		post_frames(context);
 		tbv_peer_filled(peer->engine, batch);
 		return;
 	}
-	list_splice_init(&batch->datagrams, &datagrams);
+	if (batch->packet_count)
+		tbv_mesh_receive(peer->member, batch, context_time());
 	tbv_peer_delivered(peer->engine, batch);
-	list_for_each_entry_safe(datagram, next, &datagrams, node)
-		datagram_receive(peer, datagram);
 }
 
 static void go_idle(struct context *context)
@@ -86,8 +106,12 @@ static void fill(struct context *context)
 static void deliver(struct context *context)
 {
 	struct peer *peer = context->peer;
+	struct tbv_datagram *datagram, *next;
 
 	if (tbv_peer_deliver(peer->engine, &context->batch, context_time())) {
+		/* They are taken under the lock, which keeps their order. */
+		list_for_each_entry_safe(datagram, next, &context->batch.datagrams, node)
+			datagram_receive(peer, datagram);
 		unlock(context, CONTEXT_DELIVERING);
 		return;
 	}

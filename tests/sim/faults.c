@@ -15,6 +15,12 @@ static u64 calm_at;
 static struct timer calm;
 static bool over;
 
+/* A mesh spends many frames on its map and its routes before any program sends. */
+static u32 frames_scale(void)
+{
+	return world.hosts[0].mesh ? 2 * world.host_count : 1;
+}
+
 bool faults_over(void)
 {
 	return over;
@@ -101,6 +107,58 @@ static void kill_rail(struct fault *fault, bool for_good)
 		repair_later(fault, revives_rail);
 }
 
+static bool hosts_connected(void)
+{
+	u32 reached = 1;
+
+	for (unsigned int round = 1; round < world.host_count; round++) {
+		for (unsigned int i = 0; i < 2 * world.cable_count; i++) {
+			const struct port *port = world.cables[i / 2] + i % 2;
+
+			if (!port->abandoned && reached & BIT(port->host->index))
+				reached |= BIT(port->far->host->index);
+		}
+	}
+	return reached == BIT(world.host_count) - 1;
+}
+
+/* If the hosts can do without the cable, losing it for good must end no stream. */
+static void abandon_cable(struct port *port)
+{
+	bool was = port->abandoned;
+
+	port->abandoned = true;
+	port->far->abandoned = true;
+	if (was || !hosts_connected()) {
+		port->abandoned = was;
+		port->far->abandoned = was;
+		return;
+	}
+	world.disturbed = true;
+	if (port->plugged && one_in(2)) {
+		cable_unplug(port);
+		return;
+	}
+	note("the cable loses every frame for good");
+	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++)
+		port->rings[i].dead = true;
+}
+
+static void resumes_relaying(struct timer *timer)
+{
+	host_set_relays(container_of(timer, struct fault, repair)->port->host, true);
+}
+
+static void strike_mesh(struct fault *fault)
+{
+	if (!one_in(3)) {
+		abandon_cable(fault->port);
+		return;
+	}
+	host_set_relays(fault->port->host, false);
+	repair_later(fault, resumes_relaying);
+}
+
 static void strike(struct fault *fault)
 {
 	struct port *port = fault->port;
@@ -145,9 +203,12 @@ static void strikes(struct timer *timer)
 	fault->port = world.cables[below(world.cable_count)] + below(2);
 	fault->ring = &fault->port->rings[below(fault->port->ring_count)];
 	actor = fault->port->host->engine.name;
-	strike(fault);
+	if (fault->port->host->mesh && one_in(3))
+		strike_mesh(fault);
+	else
+		strike(fault);
 	if (--faults_left)
-		world.frame_alarm = world.frames + 1 + skewed(60);
+		world.frame_alarm = world.frames + 1 + skewed(frames_scale() * 60);
 }
 
 static void calms(struct timer *timer)
@@ -187,7 +248,7 @@ void faults_begin(void)
 	faults_left = one_in(3) ? 0 : between(1, MAX_FAULTS);
 	world.on_frame_alarm.fire = strikes;
 	if (faults_left)
-		world.frame_alarm = 1 + below(100);
+		world.frame_alarm = 1 + below(frames_scale() * 100);
 }
 
 void faults_end(void)

@@ -31,10 +31,11 @@ struct host *host_add(void)
 	struct host *host = &world.hosts[world.host_count];
 
 	host->index = world.host_count++;
+	host->qps = arena_zeroed(HOST_QPS * sizeof(*host->qps));
 	host->engine = (struct tbv_host){
 		.id = random_bits() | 1,
 		.mac = { 2, 0, 0, 0, 0, host->index + 1 },
-		.name = { 'a' + host->index },
+		.name = { host->index < 26 ? 'a' + host->index : 'A' + host->index - 26 },
 		.window = 256,
 		.peer_timeout_ms = 10000,
 		.supplemental_poll = true,
@@ -74,6 +75,21 @@ static void peer_load(struct peer *peer)
 	peer->seen_state = TBV_STREAM_DOWN;
 	if (peer->far == peer)
 		loop_back(peer);
+	if (peer->member) {
+		memset(peer->member, 0, sizeof(*peer->member));
+		tbv_mesh_add(peer->host->mesh, peer->member, peer->engine);
+	}
+}
+
+struct tbv_rail *peer_idle_rail(struct peer *peer)
+{
+	for (unsigned int i = 0; i < TBV_MAX_RAILS; i++) {
+		struct tbv_rail *rail = &peer->engine->stream.rails[i];
+
+		if (!peer->rings[i] && !rail->is_route)
+			return rail;
+	}
+	return NULL;
 }
 
 static struct peer *peer_add(struct host *host)
@@ -100,6 +116,10 @@ struct peer *host_peer(struct host *host, struct host *other)
 	near = peer_add(host);
 	near->far = host == other ? near : peer_add(other);
 	near->far->far = near;
+	if (host->mesh && host != other) {
+		near->member = arena_raw(sizeof(*near->member));
+		near->far->member = arena_raw(sizeof(*near->member));
+	}
 	peer_load(near);
 	if (host != other)
 		peer_load(near->far);
@@ -131,7 +151,7 @@ bool rails_up(void)
 		for (u32 index = 0; index < min(port->ring_count, port->far->ring_count); index++) {
 			const struct ring *ring = &port->rings[index], *far = ring->far;
 
-			if (ring->dead || ring->stuck || far->dead || far->stuck)
+			if (port->abandoned || ring->dead || ring->stuck || far->dead || far->stuck)
 				continue;
 			if (!ring->rail || ring->rail->state != TBV_RAIL_UP)
 				return false;
@@ -149,6 +169,7 @@ void tbv_env_stream_changed(struct tbv_stream *stream)
 	      "the stream to %s ended for no reason", stream->name);
 	peer->streams_ended += ended;
 	peer->seen_state = stream->state;
+	mesh_update_soon(peer->host);
 	for (unsigned int i = 0; i < peer->port_count; i++)
 		if (peer->ports[i]->plugged)
 			timer_arm(&peer->ports[i]->work, now);
@@ -178,15 +199,18 @@ static void peer_unload(struct peer *peer)
 void host_unload(struct host *host)
 {
 	actor = host->engine.name;
+	mesh_unload(host);
 	for_each_peer(peer)
 		if (peer->host == host)
 			peer_unload(peer);
+	timer_arm(&host->update, NEVER);
 }
 
 void host_load(struct host *host)
 {
 	host->engine.id = random_bits() | 1;
 	host->generation = 0;
+	mesh_load(host);
 	for_each_peer(peer) {
 		if (peer->host != host)
 			continue;

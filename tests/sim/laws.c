@@ -4,6 +4,8 @@
 
 #define SETTLE_LIMIT (30 * SECOND)
 
+#define cable_frames(peer, way) (counter(peer, way##_frames) - counter(peer, routed_##way##_frames))
+
 void check_step(const struct peer *peer)
 {
 	const struct tbv_peer *engine = peer->engine;
@@ -14,8 +16,11 @@ void check_step(const struct peer *peer)
 	check_true(c->rx_frames == c->rx_data_frames + c->rx_duplicates + c->rx_reports +
 					   c->rx_probes + c->rx_crc_errors + c->rx_overruns +
 					   c->rx_stale + c->rx_malformed);
-	check_true(counter(peer, rx_frames) == peer->tally.reaped);
-	check_true(!c->rx_malformed && !c->rx_bad_records);
+	check_true(c->relay_rx_packets ==
+		   c->relay_forwarded + c->relay_delivered + c->relay_no_route + c->relay_refused);
+	check_true(cable_frames(peer, rx) == peer->tally.reaped);
+	check_true(!c->rx_malformed && !c->rx_bad_records && !c->relay_refused);
+	check_true(engine->relay.queued <= TBV_RELAY_QUEUE_PACKETS + TBV_URGENT_PACKETS);
 	check_true(c->tx_data_frames - c->tx_acked - c->tx_abandoned <= peer->host->engine.window);
 	check_true(engine->stream.receiver.held_count <= peer->host->engine.window);
 	for (unsigned int kind = 0; kind < TBV_DATAGRAM_KINDS; kind++)
@@ -66,13 +71,13 @@ static void check_hardware(const struct peer *peer)
 {
 	const struct tally *near = &peer->tally, *far = &peer->far->tally;
 
-	check_equal(counter(peer, tx_frames), near->posted);
+	check_equal(cable_frames(peer, tx), near->posted);
 	check_equal(counter(peer, tx_cancelled), near->cancelled);
 	check_equal(counter(peer, rx_crc_errors), near->corrupted);
 	check_equal(counter(peer, rx_overruns), near->overrun);
 	check_equal(counter(peer, wr_errors), near->work_errors);
-	check_equal(counter(peer, tx_frames) - counter(peer, tx_cancelled),
-		    counter(peer->far, rx_frames) + near->lost + far->unreaped);
+	check_equal(cable_frames(peer, tx) - counter(peer, tx_cancelled),
+		    cable_frames(peer->far, rx) + near->lost + far->unreaped);
 }
 
 static void check_rails(const struct tbv_peer *engine)
@@ -109,9 +114,14 @@ static void check_both_ends(const struct peer *peer)
 	check_equal(rx->ip_rx_packets, received[TBV_DATAGRAM_IP]);
 	check_equal(sent[TBV_DATAGRAM_UD],
 		    received[TBV_DATAGRAM_UD] + tx->ud_tx_dropped + rx->ud_rx_dropped);
-	check_true(rx->rx_missing <= damaged);
+	check_equal(tx->relay_tx_packets, rx->relay_rx_packets);
+	check_equal(tx->relay_tx_bytes, rx->relay_rx_bytes);
 	if (!world.disturbed)
 		check_equal(peer->tally.no_buffer, 0);
+	/* A route that is closed, or not yet open at its far end, loses frames on a clean cable. */
+	if (tx->routed_tx_frames)
+		return;
+	check_true(rx->rx_missing <= damaged);
 	if (!world.disturbed && !world.lossy)
 		check_equal(tx->retransmits, 0);
 }
@@ -127,6 +137,20 @@ static void check_echoes(const struct peer *peer)
 			    counter(peer, echo_dropped) + counter(far, echo_dropped));
 }
 
+/* Each packet that a host made or passed on has left or was dropped. */
+static void check_packets(const struct host *host)
+{
+	u64 in = 0, out = 0;
+
+	for_each_peer(peer) {
+		if (peer->host != host)
+			continue;
+		in += counter(peer, relay_originated) + counter(peer, relay_forwarded);
+		out += counter(peer, relay_tx_packets) + counter(peer, relay_dropped);
+	}
+	check_equal(in, out);
+}
+
 /* Every QP is gone by now. */
 void world_end(void)
 {
@@ -139,10 +163,13 @@ void world_end(void)
 		check_both_ends(peer);
 		check_echoes(peer);
 	}
-	for (unsigned int i = 0; i < world.host_count; i++)
+	for (unsigned int i = 0; i < world.host_count; i++) {
 		host_unload(&world.hosts[i]);
+		check_packets(&world.hosts[i]);
+	}
 	for_each_peer(peer)
 		check_hardware(peer);
 	check_equal(world.region_holds, 0);
 	check_equal(world.live_datagrams, 0);
+	check_equal(world.live_packets, 0);
 }

@@ -14,9 +14,10 @@
 #define HANG_SECONDS 120 /* of real time, for one run */
 #define PROGRESS_EVERY 100000
 
-static const char usage[] = "Usage: sim [--trace | --bytes] --seed N [--count N] [--sabotage]\n"
-			    "       sim [--trace | --bytes] --scenario NAME\n"
-			    "       sim --list\n";
+static const char usage[] =
+	"Usage: sim [--trace | --bytes] --seed N [--count N] [--mesh] [--sabotage]\n"
+	"       sim [--trace | --bytes] --scenario NAME\n"
+	"       sim --list\n";
 
 static u64 number(const char *text)
 {
@@ -32,7 +33,7 @@ static u64 number(const char *text)
 	return value;
 }
 
-static void run_seeds(u64 first, u64 count, bool sabotage)
+static void run_seeds(u64 first, u64 count, bool mesh, bool sabotage)
 {
 	u64 frames = 0, requests = 0, done;
 
@@ -40,7 +41,7 @@ static void run_seeds(u64 first, u64 count, bool sabotage)
 		if (done && done % PROGRESS_EVERY == 0)
 			fprintf(stderr, "%llu seeds so far\n", done);
 		alarm(HANG_SECONDS);
-		run_seed(first + done, sabotage);
+		run_seed(first + done, mesh, sabotage);
 		frames += world.frames;
 		requests += world.request_count;
 	}
@@ -53,6 +54,7 @@ int main(int argc, char **argv)
 		{ "seed", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "scenario", required_argument, NULL, 'n' },
+		{ "mesh", no_argument, NULL, 'm' },
 		{ "sabotage", no_argument, NULL, 'b' },
 		{ "trace", no_argument, NULL, 't' },
 		{ "bytes", no_argument, NULL, 'x' },
@@ -60,7 +62,7 @@ int main(int argc, char **argv)
 		{},
 	};
 	const char *scenario = NULL, *seed = NULL;
-	bool sabotage = false;
+	bool mesh = false, sabotage = false;
 	u64 count = 1;
 	int option;
 
@@ -74,6 +76,9 @@ int main(int argc, char **argv)
 			break;
 		case 'n':
 			scenario = optarg;
+			break;
+		case 'm':
+			mesh = true;
 			break;
 		case 'b':
 			sabotage = true;
@@ -100,7 +105,7 @@ int main(int argc, char **argv)
 	report_crashes();
 	alarm(HANG_SECONDS);
 	if (seed) {
-		run_seeds(number(seed), count, sabotage);
+		run_seeds(number(seed), count, mesh, sabotage);
 	} else if (!run_scenario(scenario)) {
 		fprintf(stderr, "sim: no scenario is called '%s'; --list names them\n", scenario);
 		return EXIT_USAGE;

@@ -9,7 +9,8 @@ struct hello {
 	struct timer arrive;
 	struct port *to;
 	u32 unplugs;
-	struct tbv_wire_hello wire;
+	size_t length;
+	struct tbv_wire_keyed_hello wire;
 };
 
 static void hello_arrives(struct timer *timer)
@@ -20,44 +21,64 @@ static void hello_arrives(struct timer *timer)
 
 	if (hello->unplugs != port->unplugs || host_asleep(port->host, timer))
 		return;
-	check_true(tbv_hello_parse(&parsed, &hello->wire, sizeof(hello->wire)));
+	check_true(tbv_hello_parse(&parsed, &hello->wire, hello->length));
 	note("hello from %s: flags=%#x incarnation=%llx echo=%llx serial=%u heard=%u", parsed.name,
 	     parsed.flags, parsed.incarnation, parsed.echo, parsed.serial, parsed.heard);
+	if (world.keyed &&
+	    !tbv_auth_check(&port->auth, &port->host->keyring, &hello->wire, hello->length)) {
+		note("the hello is refused: problem=%u", port->auth.problem);
+		tbv_handshake_refused(&port->engine, &parsed);
+		timer_arm(&port->work, now);
+		return;
+	}
+	if (port->peer->member)
+		port->peer->member->host_id = parsed.host_id;
 	if (!port->engine.stream)
 		tbv_handshake_join(&port->engine, &port->peer->engine->stream);
 	tbv_handshake_receive(&port->engine, &parsed, now);
 	timer_arm(&port->work, now);
 }
 
-void port_send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay)
+static void send_message(struct port *port, const struct tbv_wire_keyed_hello *wire, size_t length,
+			 u64 delay)
 {
 	struct hello *hello = arena_raw(sizeof(*hello));
 
 	*hello = (struct hello){ .arrive.fire = hello_arrives,
 				 .to = port->far,
 				 .unplugs = port->far->unplugs,
+				 .length = length,
 				 .wire = *wire };
 	if (port->host->version) {
-		hello->wire.min_version = cpu_to_le16(port->host->version);
-		hello->wire.max_version = cpu_to_le16(port->host->version);
+		hello->wire.hello.min_version = cpu_to_le16(port->host->version);
+		hello->wire.hello.max_version = cpu_to_le16(port->host->version);
 	}
 	timer_arm(&hello->arrive, now + HELLO_FLIGHT + delay);
 }
 
+void port_send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay)
+{
+	send_message(port, &(struct tbv_wire_keyed_hello){ .hello = *wire }, sizeof(*wire), delay);
+}
+
 static void speak(struct port *port)
 {
-	struct tbv_wire_hello wire;
+	struct tbv_wire_keyed_hello wire = {};
 
-	for (int count = 0; tbv_handshake_next_hello(&port->engine, &wire, now); count++) {
+	for (int count = 0; tbv_handshake_next_hello(&port->engine, &wire.hello, now); count++) {
+		size_t length = tbv_auth_seal(&port->auth, &port->host->keyring, &wire);
+
 		check(count < 8, "the cable never stops speaking");
 		port->peer->tally.hellos++;
-		port->said = wire;
-		trace_bytes("hello_bytes", port->peer, &wire, sizeof(wire));
+		port->said = wire.hello;
+		trace_bytes("hello_bytes", port->peer, &wire, length);
+		if (world.hello_tap)
+			world.hello_tap(port, &wire);
 		if (one_in(world.weather.drop_hello))
 			continue;
-		port_send_hello(port, &wire, 0);
+		send_message(port, &wire, length, 0);
 		if (one_in(world.weather.repeat_hello))
-			port_send_hello(port, &wire, skewed(5 * MS));
+			send_message(port, &wire, length, skewed(5 * MS));
 	}
 }
 
@@ -77,10 +98,13 @@ static void start_rail(struct port *port, unsigned int index, const struct tbv_p
 {
 	struct ring *ring = &port->rings[index];
 	struct peer *peer = port->peer;
-	struct tbv_rail *rail = peer->engine->stream.rails;
+	struct tbv_rail *rail = peer_idle_rail(peer);
 
-	while (peer->rings[rail->index])
-		rail++;
+	/* Routes have the last rails, and close once this cable carries. */
+	if (!rail)
+		return;
+	if (rail->filling)
+		peer_finish_contexts(peer);
 	rail->depth = world.physics.depth;
 	rail->in_hop = plan->in_hops[index];
 	rail->e2e = plan->e2e;
@@ -107,16 +131,27 @@ static void follow_plan(struct port *port)
 	}
 }
 
+static void leave_stream(struct port *port)
+{
+	for (unsigned int i = 0; i < port->ring_count; i++)
+		stop_rail(port, i);
+	if (port->engine.stream)
+		tbv_handshake_leave(&port->engine);
+}
+
 static void port_works(struct timer *timer)
 {
 	struct port *port = container_of(timer, struct port, work);
 
 	if (host_asleep(port->host, timer))
 		return;
+	if (world.keyed && !tbv_auth_admitted(&port->auth, &port->host->keyring))
+		leave_stream(port);
 	follow_plan(port);
 	speak(port);
 	timer_arm(timer, tbv_handshake_deadline(&port->engine));
 	peer_wake_soon(port->peer);
+	mesh_update_soon(port->host);
 }
 
 void port_open(struct port *port)
@@ -130,6 +165,9 @@ void port_open(struct port *port)
 	}
 	memset(&port->engine, 0, sizeof(port->engine));
 	tbv_handshake_init(&port->engine, &port->host->engine, port->router, port->far->router);
+	port->engine.speed_mbps = world.physics.cable_mbit;
+	if (world.keyed)
+		tbv_auth_init(&port->auth);
 	/* Serials that all start near the wrap would meet those of the port's earlier lives. */
 	if (port->said.serial)
 		port->engine.serial = random_bits();
@@ -139,12 +177,21 @@ void port_open(struct port *port)
 
 void port_close(struct port *port)
 {
-	for (unsigned int i = 0; i < port->ring_count; i++)
-		stop_rail(port, i);
-	if (port->engine.stream)
-		tbv_handshake_leave(&port->engine);
+	leave_stream(port);
 	timer_arm(&port->work, NEVER);
 	peer_wake_soon(port->peer);
+}
+
+void ports_announce(struct host *host)
+{
+	for (unsigned int i = 0; i < 2 * world.cable_count; i++) {
+		struct port *port = world.cables[i / 2] + i % 2;
+
+		if (port->host != host || !port->plugged)
+			continue;
+		tbv_handshake_host_changed(&port->engine, now);
+		timer_arm(&port->work, now);
+	}
 }
 
 void cable_plug(struct port *port)

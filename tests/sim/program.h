@@ -6,7 +6,7 @@
 #include "verbs.h"
 
 /* seed.c. Sabotage damages a frame behind the CRC's back, to show that the oracle notices. */
-void run_seed(u64 seed, bool sabotage);
+void run_seed(u64 seed, bool mesh, bool sabotage);
 
 /* program.c */
 void programs_begin(void);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A ring pair and its wire: finite buffers, a rate, interrupts and the weather. */
+#include <sanitizer/asan_interface.h>
+
 #include "world.h"
 
 struct buffer {
@@ -266,10 +268,25 @@ static void give_frames(struct peer *peer, struct tbv_rail *rail)
 
 	peer->tx_frames[rail->index] = tx;
 	peer->rx_frames[rail->index] = rx;
+	peer->rx_buffers[rail->index] = buffers + tx;
 	for (u32 i = 0; i < tx + rx; i++) {
 		if (i < tx)
 			buffers[i].frame.data = arena_raw(TBV_FRAME_SIZE);
 		tbv_rail_add_frame(rail, &buffers[i].frame, i >= tx);
+	}
+}
+
+/* A ring's buffer gets its page from the wire, but a route's is copied into. */
+void rail_ready_for_route(struct peer *peer, struct tbv_rail *rail)
+{
+	if (!peer->tx_frames[rail->index])
+		give_frames(peer, rail);
+	rail->depth = world.physics.depth;
+	for (u32 i = 0; i < peer->rx_frames[rail->index]; i++) {
+		struct tbv_frame *frame = &peer->rx_buffers[rail->index][i].frame;
+
+		frame->data = frame->data ?: arena_raw(TBV_FRAME_SIZE);
+		ASAN_UNPOISON_MEMORY_REGION(frame->data, TBV_FRAME_SIZE);
 	}
 }
 

@@ -79,6 +79,57 @@ bool run_scenario(const char *name)
 	return true;
 }
 
+void at_least(double value, double target)
+{
+	check(value >= target, "%g is below the target of %g", value, target);
+}
+
+void at_most(double value, double target)
+{
+	check(value <= target, "%g is above the target of %g", value, target);
+}
+
+void model_hardware(u32 cable_gbit, u32 rail_gbit, u32 rails_to_a_peer, bool busy)
+{
+	world.physics.rail_mbit = rail_gbit * 1000;
+	world.physics.cable_mbit = cable_mbit(cable_gbit);
+	world.physics.depth = 96;
+	world.physics.throttle = busy ? 16 * US : 0;
+	world.physics.copy_mbit = 64000;
+	world.physics.contexts = min(rails_to_a_peer + 1, (u32)MAX_CONTEXTS);
+	for (unsigned int i = 0; i < world.host_count; i++)
+		world.hosts[i].engine.window = TBV_MAX_WINDOW;
+}
+
+void relaying_hosts(unsigned int count)
+{
+	while (world.host_count < count)
+		host_add();
+	world_relay();
+}
+
+static void plug_in_turn(unsigned int cables, u32 rails)
+{
+	unsigned int hosts = world.host_count;
+
+	for (unsigned int i = 0; i < cables; i++)
+		cable_add(&world.hosts[i], &world.hosts[(i + 1) % hosts], rails, rails);
+	within(SECOND, world.peer_count == hosts * (hosts - 1) && rails_up());
+	/* A second route may still be opening. */
+	run_for(50 * MS);
+	world_settle();
+}
+
+void plug_chain(u32 rails)
+{
+	plug_in_turn(world.host_count - 1, rails);
+}
+
+void plug_ring(u32 rails)
+{
+	plug_in_turn(world.host_count, rails);
+}
+
 struct peer *plug(u32 rails)
 {
 	struct port *port = cable_add(host_a, host_b, rails, rails);

@@ -47,6 +47,31 @@ extern struct host *const host_b;
 			      #duration, #condition);                                              \
 	} while (0)
 
+void at_least(double value, double target);
+void at_most(double value, double target);
+
+/* Line coding sends 132 bits for 128, and a cable's packet has 4 bytes of header in 256. */
+static inline u32 cable_mbit(u32 nominal_gbit)
+{
+	return nominal_gbit * 1000 * 128 / 132 * 252 / 256;
+}
+
+/* Real rates, and the module's window and ring depth. It polls a busy ring every 16 us. */
+void model_hardware(u32 cable_gbit, u32 rail_gbit, u32 rails_to_a_peer, bool busy);
+
+/* Adds hosts until there are that many, all of which relay. Nothing is plugged yet. */
+void relaying_hosts(unsigned int count);
+
+/* Cables each host to the next, and waits until all reach each other. Cable i starts at host i. */
+void plug_chain(u32 rails);
+void plug_ring(u32 rails);
+
+/* By the hosts' indices. */
+static inline struct peer *peer_at(unsigned int host, unsigned int other)
+{
+	return host_peer(&world.hosts[host], &world.hosts[other]);
+}
+
 /* Plugs a cable between a and b, waits for all its rails, and gives a's peer. */
 struct peer *plug(u32 rails);
 

@@ -27,9 +27,8 @@ static void choose_physics(struct physics *physics)
 	physics->depth = one_of(2, 4, 16, 96);
 }
 
-static void add_hosts(void)
+static void add_hosts(unsigned int count)
 {
-	unsigned int count = one_in(6) ? between(3, MAX_HOSTS) : 2;
 	u32 timeout_ms = one_of(10000, 10000, 5000);
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -46,6 +45,11 @@ static void add_hosts(void)
 
 static void add_cables(struct host *a, struct host *b)
 {
+	/* Many rails cost a seed most of its time, and matter little to a mesh. */
+	if (a->mesh && !one_in(8)) {
+		cable_add(a, b, between(1, 2), 2);
+		return;
+	}
 	for (int count = one_in(4) ? 2 : 1; count; count--) {
 		u32 rails = one_of(1, 1, 2, 2, 3, 4);
 
@@ -63,6 +67,47 @@ static void add_peers(void)
 		add_cables(&hosts[0], &hosts[world.host_count - 1]);
 	if (one_in(10))
 		host_peer(&hosts[0], &hosts[0]);
+}
+
+static bool cabled(const struct host *a, const struct host *b)
+{
+	for_each_peer(peer)
+		if (peer->host == a && peer->far->host == b && peer->port_count)
+			return true;
+	return false;
+}
+
+/* A chain or a random tree, and then some cables more, of which the first may close a ring. */
+static void add_any_cabling(void)
+{
+	struct host *hosts = world.hosts, *last = &hosts[world.host_count - 1];
+	bool chain = !one_in(3);
+
+	for (unsigned int i = 1; i < world.host_count; i++)
+		add_cables(&hosts[chain ? i - 1 : below(i)], &hosts[i]);
+	if (!one_in(3) && !cabled(hosts, last))
+		add_cables(hosts, last);
+	for (unsigned int more = skewed(world.host_count / 2); more; more--) {
+		struct host *a = &hosts[below(world.host_count)],
+			    *b = &hosts[below(world.host_count)];
+
+		if (a != b && !cabled(a, b))
+			add_cables(a, b);
+	}
+}
+
+static void add_mesh(void)
+{
+	add_hosts(one_in(200) ? between(7, 10) : one_of(3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 6));
+	world_relay();
+	world.keyed = one_in(4);
+	for (unsigned int i = 0; world.keyed && i < world.host_count; i++)
+		host_set_keys(&world.hosts[i], one_in(2) ? "k" : "jk", true);
+	add_any_cabling();
+	/* So that a program can be waiting for any pair. */
+	for (unsigned int i = 0; i < world.host_count; i++)
+		for (unsigned int j = 0; j < i; j++)
+			host_peer(&world.hosts[j], &world.hosts[i]);
 }
 
 static void chatters(struct timer *timer)
@@ -95,6 +140,7 @@ static void run_until(bool (*done)(void), const char *what)
 		    now - world.progress_at < stall_limit() || done())
 			continue;
 		programs_describe();
+		meshes_describe();
 		fail("stalled, waiting for %s", what);
 	}
 }
@@ -106,18 +152,23 @@ static bool damage_payload(struct ring *ring, u8 *bytes, u32 length)
 	return false;
 }
 
-void run_seed(u64 seed, bool sabotage)
+void run_seed(u64 seed, bool mesh, bool sabotage)
 {
 	char label[48];
 
-	snprintf(label, sizeof(label), "--seed %llu%s", seed, sabotage ? " --sabotage" : "");
+	snprintf(label, sizeof(label), "--seed %llu%s%s", seed, mesh ? " --mesh" : "",
+		 sabotage ? " --sabotage" : "");
 	run_begin(label, seed);
 	world_begin();
 	world.tap = sabotage ? damage_payload : NULL;
 	choose_physics(&world.physics);
 	world.revocable = one_of(0, 0, 4);
-	add_hosts();
-	add_peers();
+	if (mesh) {
+		add_mesh();
+	} else {
+		add_hosts(one_in(6) ? between(3, 4) : 2);
+		add_peers();
+	}
 	faults_begin();
 	programs_begin();
 	for (unsigned int count = between(1, 3); count; count--)

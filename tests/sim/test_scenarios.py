@@ -29,6 +29,22 @@ def test_bounded_work(sim, name):
     sim("--scenario", name)
 
 
-@pytest.mark.parametrize("name", scenarios_in("figures.c"))
+@pytest.mark.parametrize("name", scenarios_in("mesh.c"))
+def test_mesh(sim, name):
+    sim("--scenario", name)
+
+
+@pytest.mark.parametrize("name", scenarios_in("key.c"))
+def test_key(sim, name):
+    sim("--scenario", name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name.endswith("thirty_two") else [])
+        for name in scenarios_in("figures.c") + scenarios_in("mesh_figures.c")
+    ],
+)
 def test_targets_in_virtual_time(fast_sim, name):
     fast_sim("--scenario", name)

@@ -15,6 +15,10 @@ def test_seeds_under_sanitizers(sim, first):
     assert done.stdout.startswith(f"{SEEDS_PER_TEST} seeds passed")
 
 
+def test_mesh_seeds_under_sanitizers(sim):
+    assert sim("--mesh", "--seed", 0, "--count", 1500).stdout.startswith("1500 seeds passed")
+
+
 def test_a_uc_message_takes_the_receive_of_one_that_was_cut_off(sim):
     assert sim("--seed", 161651).returncode == 0
 

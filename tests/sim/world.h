@@ -3,13 +3,14 @@
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
 
-#include "engine/stream/handshake.h"
+#include "engine/mesh/mesh.h"
+#include "engine/stream/auth.h"
 #include "engine/rdma/env.h"
 #include "run.h"
 
-#define MAX_HOSTS 4
-#define MAX_PEERS 16
-#define MAX_CABLES 12
+#define MAX_HOSTS (TBV_MAX_HOSTS + 1)
+#define MAX_PEERS (MAX_HOSTS * MAX_HOSTS)
+#define MAX_CABLES 64
 #define MAX_CONTEXTS 4
 #define RING_SLOTS 2048
 #define HOST_QPS 1024
@@ -48,7 +49,10 @@ struct host {
 	unsigned int index;
 	u64 paused_until;
 	u32 generation; /* of QP numbers */
-	struct tbv_qp *qps[HOST_QPS];
+	struct tbv_qp **qps; /* HOST_QPS of them */
+	struct tbv_mesh *mesh; /* NULL in a world that does not relay */
+	struct timer update; /* of the mesh */
+	struct tbv_keyring keyring;
 	u8 unexpected_order; /* of its UC QPs */
 	u16 version; /* if set, the only wire version that its HELLOs offer */
 };
@@ -86,11 +90,13 @@ struct ring {
 /* One end of a cable. */
 struct port {
 	struct tbv_handshake engine;
+	struct tbv_auth auth; /* in a world with keys */
 	struct host *host;
 	struct peer *peer;
 	struct port *far;
 	u8 router[TBV_ROUTER_ID_SIZE];
 	bool plugged;
+	bool abandoned; /* pulled or silent for good */
 	u32 unplugs;
 	u32 ring_count;
 	u64 busy_until;
@@ -137,6 +143,7 @@ struct peer {
 	struct host *host; /* that sees it */
 	struct peer *far; /* the other host's view of this one; itself for loopback */
 	struct tbv_peer *engine;
+	struct tbv_member *member; /* in its host's mesh, or NULL */
 	enum tbv_stream_state seen_state;
 	bool stream_may_end; /* a fault explains it */
 	u32 streams_ended;
@@ -147,6 +154,7 @@ struct peer {
 	unsigned int port_count;
 	u32 tx_frames[TBV_MAX_RAILS]; /* given to each rail's pools */
 	u32 rx_frames[TBV_MAX_RAILS];
+	struct buffer *rx_buffers[TBV_MAX_RAILS];
 	struct context contexts[MAX_CONTEXTS];
 	struct timer deadline;
 	struct timer wake;
@@ -160,6 +168,7 @@ struct peer {
 enum wake {
 	WAKE_DOORBELL = BIT(TBV_MAX_RAILS),
 	WAKE_DEADLINE = BIT(TBV_MAX_RAILS + 1),
+	WAKE_PACKETS = BIT(TBV_MAX_RAILS + 2),
 };
 
 struct world {
@@ -171,6 +180,7 @@ struct world {
 	unsigned int host_count;
 	unsigned int peer_count;
 	unsigned int cable_count;
+	bool keyed; /* HELLOs pass through the hosts' keys */
 	bool disturbed; /* by more than the weather */
 	bool lossy; /* a frame has been lost or damaged */
 	u64 frames; /* sent on any wire */
@@ -178,6 +188,7 @@ struct world {
 	u64 progress_at; /* when a program last got somewhere */
 	struct list_head spare_packets;
 	long live_datagrams;
+	long live_packets;
 	long region_holds;
 	u32 region_count;
 	u32 revocable; /* one region in this many is */
@@ -186,6 +197,8 @@ struct world {
 	struct timer on_frame_alarm;
 	/* Sees each frame that is sent. True loses it. */
 	bool (*tap)(struct ring *ring, u8 *bytes, u32 length);
+	/* Sees each HELLO that is sent on a cable, and may replace it. */
+	void (*hello_tap)(struct port *port, struct tbv_wire_keyed_hello *message);
 };
 
 extern struct world world;
@@ -206,6 +219,9 @@ bool peer_up(const struct peer *peer);
 bool world_up(void);
 bool rails_up(void);
 
+/* The first rail that has neither a ring nor a route, or NULL. */
+struct tbv_rail *peer_idle_rail(struct peer *peer);
+
 /* True, with the timer put off, if the host is paused. */
 bool host_asleep(const struct host *host, struct timer *timer);
 
@@ -217,7 +233,22 @@ void port_open(struct port *port);
 void port_send_hello(struct port *port, const struct tbv_wire_hello *wire, u64 delay);
 void port_close(struct port *port);
 
+/* Tells the far end of each of the host's cables that a setting has changed. */
+void ports_announce(struct host *host);
+
+/* mesh.c. Every host gets a mesh, before any has a peer. */
+void world_relay(void);
+void mesh_load(struct host *host);
+void mesh_unload(struct host *host);
+void mesh_update_soon(struct host *host);
+void meshes_describe(void);
+void host_set_relays(struct host *host, bool relays);
+
+/* keys.c. Each key is one byte, repeated. */
+void host_set_keys(struct host *host, const char *keys, bool required);
+
 /* ring.c */
+void rail_ready_for_route(struct peer *peer, struct tbv_rail *rail);
 void ring_init(struct ring *ring, struct peer *peer, struct ring *far);
 void ring_start(struct ring *ring, struct tbv_rail *rail);
 void ring_stop(struct ring *ring);

@@ -6,13 +6,11 @@
 
 #include "engine/rdma/peer.h"
 
-/* These stand in for driver/peer/peer.h and the lock. */
+/* These stand in for driver/peer/peer.h. */
 #define TBV_PEER_H
 #define TBV_MAX_PEERS 2
 #define tbv_for_each_peer(peer) for (peer = table; peer <= table + TBV_MAX_PEERS; peer++)
 #define tbv_peer_lock(peer) (peer)
-#define spin_lock_irq(lock) ((void)(lock))
-#define spin_unlock_irq(lock) ((void)(lock))
 
 static struct tbv_peer table[1 + TBV_MAX_PEERS];
 

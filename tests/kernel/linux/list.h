@@ -6,7 +6,11 @@
 #include <linux/container_of.h>
 #include <linux/types.h>
 
-#define LIST_HEAD(name) struct list_head name = { &name, &name }
+#define LIST_HEAD_INIT(name)     \
+	{                        \
+		&(name), &(name) \
+	}
+#define LIST_HEAD(name) struct list_head name = LIST_HEAD_INIT(name)
 #define list_entry container_of
 #define list_first_entry(head, type, member) list_entry((head)->next, type, member)
 #define list_last_entry(head, type, member) list_entry((head)->prev, type, member)

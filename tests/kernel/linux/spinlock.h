@@ -3,8 +3,14 @@
 #ifndef STANDIN_LINUX_SPINLOCK_H
 #define STANDIN_LINUX_SPINLOCK_H
 
-typedef struct spinlock spinlock_t;
+typedef struct spinlock {
+} spinlock_t;
 
+#define spin_lock_init(lock) ((void)(lock))
+#define spin_lock_bh(lock) ((void)(lock))
+#define spin_unlock_bh(lock) ((void)(lock))
+#define spin_lock_irq(lock) ((void)(lock))
+#define spin_unlock_irq(lock) ((void)(lock))
 #define lockdep_assert_held(lock) ((void)0)
 
 #endif

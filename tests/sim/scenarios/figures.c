@@ -28,45 +28,22 @@ static u64 costs[LOSSES];
 static unsigned int cost_count;
 static bool loses_tails;
 
-/* Line coding sends 132 bits for 128, and a cable's packet has 4 bytes of header in 256. */
-static u32 cable_mbit(const struct wiring *wiring)
-{
-	return wiring->cable_gbit * 1000 * 128 / 132 * 252 / 256;
-}
-
 /* What one cable carries in frames: its own limit, or that of its rails. */
 static double carried_gbit(const struct wiring *wiring)
 {
-	return min(cable_mbit(wiring), wiring->rails * wiring->rail_gbit * 1000) / 1000.0;
+	return min(cable_mbit(wiring->cable_gbit), wiring->rails * wiring->rail_gbit * 1000) /
+	       1000.0;
 }
 
-/* The module's window and ring depth. It polls a busy ring every 16 us. */
 static struct peer *wire_up(const struct wiring *wiring, bool busy)
 {
 	struct peer *peer = NULL;
 
-	world.physics.rail_mbit = wiring->rail_gbit * 1000;
-	world.physics.cable_mbit = cable_mbit(wiring);
-	world.physics.depth = 96;
-	world.physics.throttle = busy ? 16 * US : 0;
-	world.physics.copy_mbit = 64000;
-	world.physics.contexts = min(wiring->cables * wiring->rails + 1, (u32)MAX_CONTEXTS);
-	host_a->engine.window = TBV_MAX_WINDOW;
-	host_b->engine.window = TBV_MAX_WINDOW;
+	model_hardware(wiring->cable_gbit, wiring->rail_gbit, wiring->cables * wiring->rails, busy);
 	host_b->unexpected_order = 4;
 	for (u32 i = 0; i < wiring->cables; i++)
 		peer = plug(wiring->rails);
 	return peer;
-}
-
-static void at_least(double value, double target)
-{
-	check(value >= target, "%g is below the target of %g", value, target);
-}
-
-static void at_most(double value, double target)
-{
-	check(value <= target, "%g is above the target of %g", value, target);
 }
 
 struct traffic {
