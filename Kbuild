@@ -15,6 +15,8 @@ tbv-probe-RING_THROTTLING := linux/thunderbolt.h sizeof(&tb_ring_throttling)
 tbv-probe-RING_NOTIFY := linux/thunderbolt.h sizeof(&tb_ring_notify)
 tbv-probe-NHI_PDEV := linux/thunderbolt.h sizeof_field(struct tb_nhi, pdev)
 tbv-probe-HRTIMER_SETUP := linux/hrtimer.h sizeof(&hrtimer_setup)
+tbv-probe-BLAKE2S_OUT_FIRST := crypto/blake2s.h \
+	__same_type(&blake2s, void (*)(u8 *, const u8 *, const u8 *, size_t, size_t, size_t))
 tbv-probe-REG_USER_MR_DMAH := rdma/ib_verbs.h \
 	sizeof(((struct ib_device_ops *)0)->reg_user_mr(0, 0, 0, 0, 0, 0, 0))
 tbv-probe-UMEM_GET_VA := rdma/ib_umem.h sizeof(&ib_umem_get_va)

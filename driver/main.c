@@ -20,6 +20,7 @@ static struct tbv_settings settings = {
 	.poll_thread = -1,
 	.peer_timeout_ms = 10000,
 	.busy_poll = true,
+	.relay = true,
 };
 
 struct tbv_range {
@@ -100,6 +101,34 @@ static struct tbv_range uc_rnr_budget_ms = { &settings.uc_rnr_budget_ms, 0, TBV_
 module_param_cb(uc_rnr_budget_ms, &range_ops, &uc_rnr_budget_ms, 0644);
 MODULE_PARM_DESC(uc_rnr_budget_ms,
 		 "How long a UC message waits for a receive (default 0: no limit)");
+
+module_param_cb(relay, &switch_ops, &settings.relay, 0644);
+MODULE_PARM_DESC(relay, "Reach distant hosts through neighbours, and relay for them (default 1)");
+
+/* Only a load sets it. The key itself comes later, by netlink, and may lift the requirement. */
+static int set_require_key(const char *text, const struct kernel_param *parameter)
+{
+	bool required = true;
+
+	if (text && kstrtobool(text, &required))
+		return -EINVAL;
+	tbv_peers_set_keys(NULL, 0, required);
+	return 0;
+}
+
+static int get_require_key(char *text, const struct kernel_param *parameter)
+{
+	return sysfs_emit(text, "%c\n", tbv_peers_key_required() ? 'Y' : 'N');
+}
+
+static const struct kernel_param_ops require_key_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_require_key,
+	.get = get_require_key,
+};
+
+module_param_cb(require_key, &require_key_ops, NULL, 0444);
+MODULE_PARM_DESC(require_key, "Admit no host until the cluster's key is loaded (default 0)");
 
 static const struct tbv_tb_client *const clients[] = { &tbv_peer_client, &tbv_apple_client, NULL };
 

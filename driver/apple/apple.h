@@ -13,6 +13,7 @@ struct tbv_apple_status {
 	char cable[32]; /* its name on the Thunderbolt bus */
 	char netdev[IFNAMSIZ]; /* thunderbolt-net's, or empty */
 	u64 found_at_us; /* since boot; its counters start there */
+	bool refused; /* because this host requires a key */
 	bool netdev_up;
 	bool logged_in;
 	int error; /* of the last attempt to make the device or start a rail, or 0 */
@@ -28,6 +29,9 @@ extern const struct tbv_tb_client tbv_apple_client;
 /* After tbv_verbs_init(), and before tbv_verbs_exit(). The exit removes every Mac's device. */
 int tbv_apple_init(void);
 void tbv_apple_exit(void);
+
+/* Follows a change of tbv_peers_key_required(). Sleeps. */
+void tbv_apple_follow_key(void);
 
 /* False if there are not that many Macs. Sleeps. */
 bool tbv_apple_read_status(unsigned int index, struct tbv_apple_status *status);

@@ -4,6 +4,7 @@
  * of thunderbolt-net's netdev on the same cable.
  */
 #include "driver/verbs/qp.h"
+#include "driver/peer/totals.h"
 #include "internal.h"
 
 static struct tbv_apple_rail_io *rail_of(const struct tbv_verbs_qp *qp)
@@ -144,15 +145,12 @@ static int apple_query_device(struct ib_device *device, struct ib_device_attr *a
 static void add_rail(struct tbv_apple_status *status, struct tbv_apple_rail_io *rail)
 {
 	const struct tbv_apple_rail *engine = &rail->engine;
-	const u64 *counts = (const u64 *)&engine->counters;
-	u64 *sums = (u64 *)&status->counters;
 
 	spin_lock_irq(&rail->lock);
 	status->qps += tbv_apple_connected(engine);
 	status->sending_qps += !!engine->in_ring;
 	status->waiting_qps += engine->waiting;
-	for (size_t i = 0; i < sizeof(engine->counters) / sizeof(u64); i++)
-		sums[i] += counts[i];
+	tbv_counters_add(&status->counters, &engine->counters, sizeof(engine->counters));
 	spin_unlock_irq(&rail->lock);
 }
 
@@ -216,6 +214,7 @@ bool tbv_apple_read_status(unsigned int index, struct tbv_apple_status *status)
 			continue;
 		*status = (struct tbv_apple_status){
 			.found_at_us = host->found_at_us,
+			.refused = host->refused,
 			.error = host->error,
 			.max_qps = host->rail_count,
 		};

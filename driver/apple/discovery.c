@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follows Macs as they come and go, and offers them Apple's service. */
 #include "driver/compat.h"
+#include "driver/peer/peer.h"
 #include "internal.h"
 
 #define KEY_PREFIX "\xff\xff\xff\xff\xff\xff"
@@ -49,6 +50,11 @@ static void arrive(struct work_struct *work)
 	struct tbv_apple_host *host = container_of(work, struct tbv_apple_host, arrival);
 	int err;
 
+	if (host->refused) {
+		tbv_tb_log(notice, &host->tb,
+			   "refusing a Mac, which cannot prove the cluster key\n");
+		return;
+	}
 	log_guesses(host);
 	tbv_credits_log_choice(host);
 	err = tbv_tb_advertise(host->offer) ?:
@@ -117,6 +123,7 @@ static int service_appeared(struct tb_service *service)
 
 	tbv_tb_cable_add(&host->tb, xd, &tbv_apple_client);
 	host->service = service;
+	host->refused = tbv_peers_key_required();
 	host->offer = &offers[!strcmp(service->key, offers[1].key)];
 	host->found_at_us = ktime_to_us(ktime_get_boottime());
 	host->speed_mbps = tbv_tb_speed_mbps(xd);
@@ -141,6 +148,23 @@ static void lose(struct tbv_apple_host *host)
 	WRITE_ONCE(host->tb.gone, true);
 	wake_up_all(&host->answered);
 	queue_work(device_queue, &host->departure);
+}
+
+/* Each Mac that the change affects leaves and arrives again, as if it had been replugged. */
+void tbv_apple_follow_key(void)
+{
+	struct tbv_apple_host *host, *next;
+
+	guard(mutex)(&tbv_tb_mutex);
+	list_for_each_entry_safe(host, next, &tbv_apple_hosts, node) {
+		struct tb_service *service = host->service;
+
+		if (host->refused == tbv_peers_key_required())
+			continue;
+		lose(host);
+		if (service_appeared(service))
+			dev_err(&service->dev, KBUILD_MODNAME ": lost a Mac; replug its cable\n");
+	}
 }
 
 static void service_vanished(struct tb_service *service)

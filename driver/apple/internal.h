@@ -45,7 +45,8 @@ struct tbv_apple_host {
 	int error;
 
 	/* These never change. */
-	struct tb_service *service; /* only to compare with */
+	struct tb_service *service; /* good only while the host is on that list */
+	bool refused; /* Apple's protocol cannot prove a key, so it gets no device */
 	struct tbv_tb_offer *offer; /* the service that it wants to see */
 	u64 found_at_us;
 	u32 speed_mbps;

@@ -204,7 +204,7 @@ static void send_list(struct tbv_peer *peer, u32 list_flags)
 	struct sk_buff *skb;
 	unsigned long flags;
 
-	if (!tbv_peer_is_neighbour(peer))
+	if (!tbv_peer_is_reachable(peer))
 		return;
 	skb = alloc_skb(sizeof(struct tbv_wire_address_list) +
 				TBV_MAX_ADDRESSES * sizeof(struct tbv_wire_address),

@@ -37,7 +37,7 @@ static bool flood(struct sk_buff *skb)
 	tbv_for_each_peer(peer) {
 		struct sk_buff *clone;
 
-		if (!tbv_peer_is_neighbour(peer))
+		if (!tbv_peer_is_reachable(peer))
 			continue;
 
 		/* A clone is charged to no socket, so a slow peer holds up no other. */
@@ -75,7 +75,7 @@ bool tbv_forward(struct sk_buff *skb, unsigned int offset)
 		return tbv_skb_send(peer, TBV_DATAGRAM_IP, skb);
 
 	peer = tbv_fdb_find(destination, vlan_of(skb, offset));
-	if (peer && tbv_peer_is_neighbour(peer))
+	if (peer && tbv_peer_is_reachable(peer))
 		return tbv_skb_send(peer, TBV_DATAGRAM_IP, skb);
 
 	/* The other peers have no use for the traffic of one that is away. */

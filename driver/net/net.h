@@ -72,7 +72,7 @@ struct sk_buff *tbv_skb_alloc_ud(u32 length, gfp_t gfp);
 void *tbv_skb_ud_payload(const struct sk_buff *skb);
 
 /* Whether it is another host, and up. */
-bool tbv_peer_is_neighbour(const struct tbv_peer *peer);
+bool tbv_peer_is_reachable(const struct tbv_peer *peer);
 
 /* As tbv_skb_send(), for an skb whose control block is filled in. The caller rings the doorbell. */
 bool tbv_skb_queue(struct tbv_peer *peer, struct sk_buff *skb);

@@ -102,7 +102,7 @@ bool tbv_skb_send(struct tbv_peer *peer, enum tbv_datagram_kind kind, struct sk_
 	return true;
 }
 
-bool tbv_peer_is_neighbour(const struct tbv_peer *peer)
+bool tbv_peer_is_reachable(const struct tbv_peer *peer)
 {
 	return !peer->stream.loopback && READ_ONCE(peer->stream.state) == TBV_STREAM_UP;
 }

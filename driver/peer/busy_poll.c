@@ -54,8 +54,9 @@ bool tbv_peer_expect_answer(struct tbv_peer *peer)
 	state->seq = peer->stream.sender.next;
 	state->due = now + patience(peer);
 	state->polled = state->score > 0 && ++state->sends % SENDS_PER_TRIAL &&
-			!peer->stream.loopback && READ_ONCE(tbv_busy_poll_enabled) &&
-			peer->stream.host->supplemental_poll && single_task_running();
+			!peer->stream.loopback && !peer->stream.route_hops &&
+			READ_ONCE(tbv_busy_poll_enabled) && peer->stream.host->supplemental_poll &&
+			single_task_running();
 	tbv_timer_listen(io, state->polled ? state->due : 0, now);
 	return state->polled;
 }
@@ -68,7 +69,7 @@ static void poll_once(struct tbv_peer_io *io)
 	local_bh_disable();
 	tbv_for_each_rail_io(rail, io) {
 		if (tbv_rail_io_receive(rail, TBV_REAP_ALWAYS))
-			napi_schedule(&io->poller.napi);
+			tbv_poller_schedule(&io->poller);
 	}
 	local_bh_enable();
 }

@@ -4,12 +4,13 @@
 
 #include "internal.h"
 
+#define KEY_ADVICE "tbverbs doctor says how to share a key\n"
 #define CLONE_ADVICE "if its disk is a clone, give it a new /etc/machine-id\n"
 
 /* The far host decides how often these come. */
 #define complain(cable, ...) tbv_tb_log(err_ratelimited, &(cable)->tb, __VA_ARGS__)
 
-static_assert(sizeof(struct tbv_wire_hello) == TBV_CONTROL_SIZE);
+static_assert(sizeof(struct tbv_wire_keyed_hello) == TBV_CONTROL_SIZE);
 
 /* A HELLO, and the cable that it came by. */
 struct hello_origin {
@@ -45,6 +46,7 @@ static struct tbv_cable *get_cable(struct tb_xdomain *xd)
 	tbv_tb_cable_add(&cable->tb, xd, &tbv_peer_client);
 	tbv_handshake_init(&cable->handshake, &tbv_this_host, xd->local_uuid->b,
 			   xd->remote_uuid->b);
+	tbv_auth_init(&cable->auth);
 	list_add_tail(&cable->node, &tbv_cables);
 	return cable;
 }
@@ -88,14 +90,29 @@ void tbv_cable_release(struct tbv_cable *cable)
 	leave_peer(cable);
 }
 
+/* It may drop the mutex. */
+static void stop_and_leave(struct tbv_cable *cable)
+{
+	tbv_rails_stop(cable);
+	leave_peer(cable);
+}
+
+/* Rails that are merely closed would still take frames from their rings. */
+void tbv_cable_check_key(struct tbv_cable *cable)
+{
+	lockdep_assert_held(&tbv_tb_mutex);
+	if (tbv_cable_peer(cable) && !tbv_auth_admitted(&cable->auth, &tbv_keyring))
+		stop_and_leave(cable);
+}
+
 static void log_problem(struct tbv_cable *cable)
 {
 	const struct tbv_hello *remote = &cable->handshake.remote;
 
-	if (cable->handshake.problem == cable->logged_problem)
+	if (tbv_cable_problem(cable) == cable->logged_problem)
 		return;
-	cable->logged_problem = cable->handshake.problem;
-	switch (cable->handshake.problem) {
+	cable->logged_problem = tbv_cable_problem(cable);
+	switch (cable->logged_problem) {
 	case TBV_CABLE_NO_COMMON_VERSION:
 		complain(cable, "%s speaks wire versions %u to %u, and this host %u\n",
 			 remote->name, remote->min_version, remote->max_version, TBV_WIRE_VERSION);
@@ -104,6 +121,22 @@ static void log_problem(struct tbv_cable *cable)
 	case TBV_CABLE_SAME_ADDRESS:
 		complain(cable, "%s has this host's MAC address, %pM\n", remote->name, remote->mac);
 		complain(cable, CLONE_ADVICE);
+		break;
+	case TBV_CABLE_NO_KEY_HERE:
+		complain(cable,
+			 "no link to %s: a cluster key is required, and this host has none\n",
+			 cable->refused_name);
+		complain(cable, KEY_ADVICE);
+		break;
+	case TBV_CABLE_NO_KEY_THERE:
+	case TBV_CABLE_WRONG_KEY:
+		complain(cable, "no link to %s: it does not have this host's cluster key\n",
+			 cable->refused_name);
+		complain(cable, KEY_ADVICE);
+		break;
+	case TBV_CABLE_REPLAYED:
+	case TBV_CABLE_REPLAYED_THERE:
+		complain(cable, "a handshake on this cable looks replayed, and is refused\n");
 		break;
 	case TBV_CABLE_FINE:
 		break;
@@ -131,17 +164,15 @@ static void receive_hello(struct tbv_cable *cable, const struct tbv_hello *hello
 {
 	struct tbv_peer_io *io;
 
-	cable->has_module = true;
-	cable->heard_generation = READ_ONCE(cable->tb.xd->remote_property_block_gen);
 	io = tbv_table_choose(tbv_cable_peer(cable), hello, cable->tb.xd->remote_uuid);
 	log_refusal(cable, hello, PTR_ERR_OR_ZERO(io));
 	if (IS_ERR(io))
 		return;
 	if (tbv_cable_peer(cable) && tbv_cable_peer(cable) != &io->peer) {
-		tbv_rails_stop(cable);
-		if (cable->tb.gone)
+		stop_and_leave(cable);
+		/* The rails took a while to stop, and a key may have been withdrawn meanwhile. */
+		if (cable->tb.gone || !tbv_auth_admitted(&cable->auth, &tbv_keyring))
 			return;
-		leave_peer(cable);
 	}
 	spin_lock_irq(&io->lock);
 	if (!tbv_cable_peer(cable))
@@ -174,6 +205,21 @@ static void receive_known_hello(struct tbv_cable *cable, const struct tbv_hello 
 		tbv_handshake_receive(&cable->handshake, hello, ktime_get_ns());
 }
 
+static bool authentic(const struct hello_origin *origin, const struct tbv_control_message *message)
+{
+	struct tbv_cable *cable = origin->cable;
+
+	cable->has_module = true;
+	cable->heard_generation = READ_ONCE(cable->tb.xd->remote_property_block_gen);
+	if (tbv_auth_check(&cable->auth, &tbv_keyring, message->bytes, message->length))
+		return true;
+	memcpy(cable->refused_name, origin->hello.name, TBV_NAME_SIZE);
+	log_problem(cable);
+	guard(tbv_cable)(cable);
+	tbv_handshake_refused(&cable->handshake, &origin->hello);
+	return false;
+}
+
 void tbv_cables_receive_hellos(bool known_hosts_only)
 {
 	struct tbv_control_message message;
@@ -183,7 +229,7 @@ void tbv_cables_receive_hellos(bool known_hosts_only)
 
 		if (tbv_hello_parse(&origin.hello, message.bytes, message.length))
 			tbv_tb_visit_xdomains(find_origin, &origin);
-		if (!origin.cable)
+		if (!origin.cable || !authentic(&origin, &message))
 			continue;
 		if (known_hosts_only)
 			receive_known_hello(origin.cable, &origin.hello);
@@ -200,12 +246,13 @@ static bool next_hello(struct tbv_cable *cable, struct tbv_wire_hello *hello)
 
 u64 tbv_cable_send_hellos(struct tbv_cable *cable)
 {
-	struct tbv_wire_hello hello;
+	struct tbv_wire_keyed_hello message;
 
 	if (cable->tb.gone || !cable->has_module || !tbv_tb_plugged(&cable->tb))
 		return TBV_NEVER;
-	while (next_hello(cable, &hello))
-		tbv_control_send(&cable->tb, &hello);
+	while (next_hello(cable, &message.hello))
+		tbv_control_send(&cable->tb, &message,
+				 tbv_auth_seal(&cable->auth, &tbv_keyring, &message));
 
 	guard(tbv_cable)(cable);
 	return tbv_handshake_deadline(&cable->handshake);

@@ -39,6 +39,7 @@ struct tbv_rail_io {
 	spinlock_t receive_lock; /* keeps frames in ring order on their way to the engine */
 	u32 received; /* frames; written under that lock */
 	u32 rx_posted; /* buffers that the receive ring holds; written under the peer's lock */
+	bool was_route; /* since it last had rings; under tbv_tb_mutex */
 	unsigned int cpu; /* where its poller helps with bulk copies */
 	struct tbv_poller poller;
 };
@@ -60,7 +61,7 @@ enum tbv_thread_state {
 /* A neighbour's polling thread. The first group is written under the peer's lock. */
 struct tbv_poll_thread {
 	enum tbv_thread_state state;
-	u64 data_frames; /* sent and received, when awake_until last moved */
+	u64 data_frames; /* sent and received, less the mesh's upkeep, at the last look */
 	u64 awake_until;
 	u64 began_at;
 	u64 rest; /* the latest that followed giving way to other work, or 0 */
@@ -104,10 +105,10 @@ struct tbv_peer_io {
 
 	/* Under tbv_tb_mutex. */
 	unsigned int index;
-	u64 host_id; /* from the latest HELLO; the engine takes it only when it binds */
 	uuid_t routers[TBV_MAX_RAILS]; /* where this host has been seen, the latest first */
 	u64 reported_bind; /* our incarnation of the stream that the log shows as up, or 0 */
 
+	struct tbv_member member; /* unused for this host itself */
 	struct tbv_peer peer;
 };
 
@@ -128,6 +129,8 @@ struct tbv_cable {
 	struct list_head node; /* in tbv_cables */
 	struct tbv_tb_cable tb;
 	struct tbv_handshake handshake; /* also needs its peer's lock, once it has joined one */
+	struct tbv_auth auth;
+	char refused_name[TBV_NAME_SIZE]; /* in the last HELLO that auth refused */
 	bool has_module; /* the far host seems to have this module loaded */
 	u32 heard_generation; /* of the far host's properties, at its last HELLO */
 
@@ -160,6 +163,11 @@ static inline struct tbv_peer *tbv_cable_peer(const struct tbv_cable *cable)
 	return cable->handshake.stream ? tbv_stream_peer(cable->handshake.stream) : NULL;
 }
 
+static inline enum tbv_cable_problem tbv_cable_problem(const struct tbv_cable *cable)
+{
+	return cable->auth.problem ?: cable->handshake.problem;
+}
+
 static inline struct tbv_rail_io *tbv_rails_end(struct tbv_peer_io *io)
 {
 	/* Pairs with the release in tbv_table_idle_rail(). */
@@ -181,11 +189,20 @@ extern const struct tbv_peer_ops *tbv_peer_ops;
 /* Any context. */
 void tbv_manager_wake(void);
 
+/* Tells every far end of this host's settings, and stops or resumes the rails to match. */
+void tbv_manager_announce(void);
+
 /* These two are in struct tbv_tb_client. */
 void tbv_manager_set_power(enum tbv_power power);
 void tbv_manager_budget_changed(bool wait);
 
-/* table.c. The last two need tbv_tb_mutex, and may give an error pointer. */
+/* mesh.c. tbv_tb_mutex serialises all calls on it but the data path's. */
+extern struct tbv_mesh tbv_mesh;
+
+/* key.c, under tbv_tb_mutex. */
+extern struct tbv_keyring tbv_keyring;
+
+/* table.c. The last three need tbv_tb_mutex, and may give an error pointer. */
 int tbv_table_init(void);
 void tbv_table_stop(void);
 
@@ -193,7 +210,10 @@ void tbv_table_stop(void);
 struct tbv_peer_io *tbv_table_choose(struct tbv_peer *present, const struct tbv_hello *hello,
 				     const uuid_t *router);
 
-/* A rail that has buffers and no rings. */
+/* An entry for a host that has none. */
+struct tbv_peer_io *tbv_table_new_peer(void);
+
+/* A rail that has buffers, and neither rings nor a route. */
 struct tbv_rail_io *tbv_table_idle_rail(struct tbv_peer_io *io);
 
 /* cable.c. These need tbv_tb_mutex. */
@@ -215,6 +235,9 @@ u64 tbv_cable_send_hellos(struct tbv_cable *cable);
 
 /* Who offers the service at the far end. The cable may be NULL. */
 enum tbv_far_driver tbv_cable_far_driver(struct tb_xdomain *xd, const struct tbv_cable *cable);
+
+/* Stops a cable whose far host no longer proves a key that it must. It may drop the mutex. */
+void tbv_cable_check_key(struct tbv_cable *cable);
 
 /* Releases a cable whose far host has changed to the other driver. It may drop the mutex. */
 void tbv_cable_check_driver(struct tbv_cable *cable);
@@ -281,6 +304,9 @@ int tbv_poll_init(void);
 void tbv_poll_exit(void);
 void tbv_poll_add_peer(struct tbv_peer_io *io);
 void tbv_poll_add_rail(struct tbv_peer_io *io, struct tbv_rail_io *rail);
+
+/* With bottom halves off, or in an interrupt. */
+void tbv_poller_schedule(struct tbv_poller *poller);
 
 /* Waits for the peer's pollers, which never run again. */
 void tbv_poll_stop(struct tbv_peer_io *io);

@@ -61,8 +61,7 @@ u32 tbv_peers_speed_mbps(void)
 	return READ_ONCE(speed_mbps);
 }
 
-/* Tells every far end of this host's settings, and stops or resumes the rails to match. */
-static void announce(void)
+void tbv_manager_announce(void)
 {
 	struct tbv_cable *cable;
 
@@ -84,10 +83,11 @@ void tbv_peers_configure(const struct tbv_settings *settings)
 	WRITE_ONCE(tbv_this_host.uc_rnr_budget_ms, settings->uc_rnr_budget_ms);
 	WRITE_ONCE(tbv_this_host.supplemental_poll, settings->rx_supp_poll != 0);
 	WRITE_ONCE(tbv_this_host.e2e, settings->e2e);
+	WRITE_ONCE(tbv_this_host.relays, settings->relay);
 	WRITE_ONCE(tbv_busy_poll_enabled, settings->busy_poll);
 	WRITE_ONCE(tbv_poll_thread_setting,
 		   settings->busy_poll && settings->rx_supp_poll ? settings->poll_thread : 0);
-	announce();
+	tbv_manager_announce();
 }
 
 void tbv_peers_set_address(const u8 *mac)
@@ -102,14 +102,14 @@ void tbv_peers_set_address(const u8 *mac)
 		memcpy(self->stream.mac, mac, ETH_ALEN);
 		spin_unlock_irq(tbv_peer_lock(self));
 	}
-	announce();
+	tbv_manager_announce();
 }
 
 void tbv_peers_set_port_down(bool down)
 {
 	guard(mutex)(&tbv_tb_mutex);
 	WRITE_ONCE(tbv_this_host.port_down, down);
-	announce();
+	tbv_manager_announce();
 }
 
 static void follow_host_name(void)
@@ -120,13 +120,14 @@ static void follow_host_name(void)
 	if (!memcmp(name, tbv_this_host.name, sizeof(name)))
 		return;
 	memcpy(tbv_this_host.name, name, sizeof(name));
-	announce();
+	tbv_manager_announce();
 }
 
 static u64 run_cable(struct tbv_cable *cable)
 {
 	u64 next = tbv_rails_update(cable);
 
+	cable->handshake.speed_mbps = tbv_tb_speed_mbps(cable->tb.xd);
 	next = min(next, tbv_recovery_update(cable));
 	next = min(next, tbv_cable_send_hellos(cable));
 	if (tbv_cable_peer(cable))
@@ -146,6 +147,7 @@ static u64 run_cables(void)
 		if (!cable->tb.gone && !tbv_tb_plugged(&cable->tb))
 			tbv_cable_release(cable);
 		tbv_cable_check_driver(cable);
+		tbv_cable_check_key(cable);
 		if (!cable->tb.gone)
 			next = min(next, run_cable(cable));
 	}
@@ -221,14 +223,17 @@ static bool report_peer(struct tbv_peer_io *io)
 static u32 survey_peers(void)
 {
 	struct tbv_peer *peer;
+	bool any_up = false;
 	u32 fastest = 0;
 
 	tbv_for_each_peer(peer) {
-		/* With its cables pulled, a peer stays up until its timeout, at the last speed. */
-		if (!peer->stream.loopback && report_peer(tbv_io_of(peer)))
-			fastest = max(fastest, tbv_status_peer_speed(peer) ?: max(speed_mbps, 1U));
+		if (peer->stream.loopback || !report_peer(tbv_io_of(peer)))
+			continue;
+		any_up = true;
+		fastest = max(fastest, tbv_status_peer_speed(peer));
 	}
-	return fastest;
+	/* With its cables pulled, a peer stays up until its timeout, at the last speed. */
+	return fastest ?: any_up ? max(speed_mbps, 1U) : 0;
 }
 
 static void sleep_until(u64 at)
@@ -242,6 +247,7 @@ static void sleep_until(u64 at)
 
 static void manage(struct work_struct *work)
 {
+	u64 next = TBV_NEVER;
 	u32 speed;
 
 	mutex_lock(&tbv_tb_mutex);
@@ -249,10 +255,11 @@ static void manage(struct work_struct *work)
 	if (mode == LEAVING)
 		end_streams();
 	if (mode == RUNNING)
-		sleep_until(run_cables());
+		next = run_cables();
 	else
 		release_rings();
 	free_gone_cables();
+	sleep_until(min(next, tbv_mesh_update(&tbv_mesh, ktime_get_ns())));
 	speed = survey_peers();
 	mutex_unlock(&tbv_tb_mutex);
 
@@ -298,13 +305,22 @@ static bool drained(void)
 	return quiet;
 }
 
-/* Ends every stream, and sees that the peers know before their hops close. */
-static void leave(void)
+static void drain(void)
 {
 	bool done;
 
-	/* What is still unacknowledged after this ends with the stream. */
 	read_poll_timeout(drained, done, done, USEC_PER_MSEC, DRAIN_US, false);
+}
+
+/* Ends every stream, and sees that the peers know before their hops close. */
+static void leave(void)
+{
+	/* What is still unacknowledged after this ends with the stream. */
+	drain();
+	/* Distant hosts hear of it through the neighbours' streams, so those end last. */
+	scoped_guard(mutex, &tbv_tb_mutex)
+		tbv_mesh_leave(&tbv_mesh, ktime_get_ns());
+	drain();
 	set_mode(LEAVING);
 }
 
@@ -366,4 +382,5 @@ void tbv_peers_stop(void)
 		free_gone_cables();
 	}
 	tbv_table_stop();
+	memzero_explicit(&tbv_keyring, sizeof(tbv_keyring));
 }

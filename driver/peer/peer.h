@@ -12,10 +12,10 @@
 #include <linux/netdevice.h>
 
 #include "driver/tb/tb.h"
-#include "engine/rdma/peer.h"
-#include "engine/stream/handshake.h"
+#include "engine/mesh/mesh.h"
+#include "engine/stream/auth.h"
 
-#define TBV_MAX_PEERS 32 /* beside this host itself */
+#define TBV_MAX_PEERS TBV_MAX_MEMBERS /* beside this host itself */
 
 /* The module's parameters. */
 struct tbv_settings {
@@ -26,6 +26,7 @@ struct tbv_settings {
 	int uc_rnr_budget_ms;
 	bool e2e;
 	bool busy_poll;
+	bool relay;
 };
 
 /* A cable with a host at its far end. */
@@ -36,6 +37,8 @@ struct tbv_cable_status {
 	bool advertised; /* the far host offers this module's service */
 	bool other_driver; /* it offers another driver's service under the same key */
 	bool remote_port_down; /* the far host says that its netdev is down */
+	bool remote_relays;
+	u64 hellos_refused;
 	u32 speed_mbps; /* of all lanes together */
 	u8 lanes;
 	u16 vendor; /* the local controller's PCI vendor, or 0 */
@@ -80,6 +83,13 @@ void tbv_peers_configure(const struct tbv_settings *settings);
 void tbv_peers_set_address(const u8 *mac);
 void tbv_peers_set_port_down(bool down);
 
+/* Replaces the cluster's keys, each of TBV_KEY_SIZE bytes. The same holds for this and the next. */
+void tbv_peers_set_keys(const u8 *const *keys, unsigned int count, bool required);
+unsigned int tbv_peers_key_count(void);
+
+/* Any context. It changes under tbv_tb_mutex. */
+bool tbv_peers_key_required(void);
+
 /* The peer's lock. Take it with interrupts off, because kernel users post with them off. */
 static inline spinlock_t *tbv_peer_lock(struct tbv_peer *peer)
 {
@@ -106,6 +116,15 @@ struct tbv_peer *tbv_peer_next(struct tbv_peer *previous);
 
 /* From 0, which is this host, to TBV_MAX_PEERS. */
 unsigned int tbv_peer_index(struct tbv_peer *peer);
+
+/* The route that a rail stands for, or NULL if it is no route. Under the peer's lock. */
+const struct tbv_route *tbv_peer_route(struct tbv_peer *peer, unsigned int rail);
+
+/* Whether a cable to the peer worked at the manager's last pass. Under its lock. */
+bool tbv_peer_cabled(struct tbv_peer *peer);
+
+/* As tbv_map_read(), for this host's map. */
+bool tbv_peers_read_map(unsigned int entry, struct tbv_map_entry *copy);
 
 /* The total speed of the cables to the fastest peer, or 0 while no peer is reachable. */
 u32 tbv_peers_speed_mbps(void);

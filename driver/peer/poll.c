@@ -46,12 +46,19 @@ static bool start_on(struct tbv_poller *poller, unsigned int cpu)
 
 /*
  * A CPU on its way offline has no ksoftirqd, so work that it left over would wait until it is dead.
- * True if the poll has moved to another CPU.
+ * True if the poll, which the caller has claimed, has moved to another CPU.
  */
 static bool moved_away(struct tbv_poller *poller)
 {
-	return unlikely(!cpu_active(smp_processor_id())) &&
+	return unlikely(!cpu_active(raw_smp_processor_id())) &&
 	       start_on(poller, cpumask_any(cpu_active_mask));
+}
+
+/* Such a CPU must not even raise the softirq, or it may go idle with that pending. */
+void tbv_poller_schedule(struct tbv_poller *poller)
+{
+	if (napi_schedule_prep(&poller->napi) && !moved_away(poller))
+		__napi_schedule(&poller->napi);
 }
 
 static bool can_help(const struct tbv_peer_io *io, const struct tbv_rail_io *rail)
@@ -109,7 +116,7 @@ static void add_to_backlog(struct tbv_peer_io *io, struct list_head *datagrams)
 		return;
 	list_splice_tail_init(datagrams, &io->backlog);
 	io->backlog_batches++;
-	napi_schedule(&io->backlog_poller.napi);
+	tbv_poller_schedule(&io->backlog_poller);
 }
 
 /* Delivers frames in order, dropping the lock for the copies. True if more may be ready. */
@@ -128,7 +135,9 @@ static bool deliver(struct tbv_peer_io *io, struct tbv_batch *batch, u64 *now)
 			tbv_poll_count_batch(io, TBV_RX, *now);
 		spin_unlock_irq(&io->lock);
 		tbv_batch_copy(batch);
-		if (batch->copy_count > 1)
+		if (batch->packet_count)
+			tbv_mesh_receive(&io->member, batch, *now);
+		if (batch->copy_count + batch->packet_count > 1)
 			*now = ktime_get_ns();
 		spin_lock_irq(&io->lock);
 		tbv_peer_delivered(&io->peer, batch);
@@ -252,7 +261,7 @@ static void add_poller(struct tbv_poller *poller, struct tbv_peer_io *io,
 /* With interrupts off, a softirq that is raised directly may wait for the next tick. */
 static void run_deferred_doorbell(struct irq_work *doorbell)
 {
-	napi_schedule(&container_of(doorbell, struct tbv_peer_io, deferred_doorbell)->poller.napi);
+	tbv_poller_schedule(&container_of(doorbell, struct tbv_peer_io, deferred_doorbell)->poller);
 }
 
 void tbv_poll_add_peer(struct tbv_peer_io *io)

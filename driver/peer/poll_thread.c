@@ -36,7 +36,7 @@ bool tbv_poll_thread_enabled(const struct tbv_peer_io *io)
 
 	if (setting < 0)
 		setting = !IS_ENABLED(CONFIG_PREEMPT_RT) && num_online_cpus() >= LEAST_CPUS;
-	return setting && io->thread.task;
+	return setting && io->thread.task && !READ_ONCE(io->peer.stream.route_hops);
 }
 
 static u64 awake_span(const struct tbv_peer_io *io)
@@ -51,13 +51,16 @@ u64 tbv_poll_thread_overdue_at(const struct tbv_peer_io *io)
 
 bool tbv_poll_thread_note_data(struct tbv_peer_io *io, u64 now)
 {
-	u64 frames = io->peer.counters.tx_data_frames + io->peer.counters.rx_data_frames;
+	const struct tbv_peer *peer = &io->peer;
+	u64 frames =
+		peer->counters.tx_data_frames + peer->counters.rx_data_frames - peer->relay.upkeep;
 	struct tbv_poll_thread *thread = &io->thread;
+	bool moved = (s64)(frames - thread->data_frames) > 0;
 
 	lockdep_assert_held(&io->lock);
-	if (frames == thread->data_frames || io->stopped || !tbv_poll_thread_enabled(io))
-		return false;
 	thread->data_frames = frames;
+	if (!moved || io->stopped || !tbv_poll_thread_enabled(io))
+		return false;
 	WRITE_ONCE(thread->awake_until, now + awake_span(io));
 	return thread->state == TBV_THREAD_ASLEEP && now >= thread->rest_until;
 }
@@ -141,7 +144,7 @@ static void poll_while_awake(struct tbv_peer_io *io)
 	tbv_poll_thread_relieve(io, now);
 	spin_unlock_irq(&io->lock);
 	/* That poller finishes what is left, and then unmasks the rings or polls them by timer. */
-	napi_schedule(&io->poller.napi);
+	tbv_poller_schedule(&io->poller);
 	local_bh_enable();
 }
 

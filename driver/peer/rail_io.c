@@ -180,10 +180,10 @@ static void loop_back(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 			tbv_rail_receive(copies[i], 0, now);
 	}
 	spin_unlock_irq(&io->lock);
-	napi_schedule(&io->poller.napi);
+	tbv_poller_schedule(&io->poller);
 }
 
-/* A cable's rail still has its rings: they go a grace period after the engine stops using it. */
+/* A rail's rings go, or come to one that was a route, a grace period after its last use. */
 void tbv_rail_io_post(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 {
 	struct tbv_ring_pair *pair = rcu_dereference_bh(io->rails[batch->rail->index].rings);
@@ -191,6 +191,10 @@ void tbv_rail_io_post(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 
 	if (io->peer.stream.loopback) {
 		loop_back(io, batch);
+		return;
+	}
+	if (!pair) {
+		tbv_mesh_send(&io->member, batch);
 		return;
 	}
 	for (unsigned int i = 0; i < batch->count; i++) {
@@ -206,7 +210,7 @@ void tbv_rail_io_post(struct tbv_peer_io *io, struct tbv_tx_batch *batch)
 
 static void rings_interrupted(struct tbv_ring_pair *pair)
 {
-	napi_schedule(&tbv_rail_io_of(pair)->poller.napi);
+	tbv_poller_schedule(&tbv_rail_io_of(pair)->poller);
 }
 
 static unsigned int rings_unsent(struct tbv_ring_pair *pair)
@@ -216,7 +220,7 @@ static unsigned int rings_unsent(struct tbv_ring_pair *pair)
 	/* Data may have waited for the room, and no interrupt will announce it now. */
 	local_bh_disable();
 	if (tbv_rail_io_reap_sent(rail))
-		napi_schedule(&rail->poller.napi);
+		tbv_poller_schedule(&rail->poller);
 	local_bh_enable();
 	return READ_ONCE(rail->engine->posted);
 }
@@ -279,8 +283,12 @@ int tbv_rail_io_alloc_rings(struct tbv_ring_pair *pair, struct tbv_tb_cable *cab
 
 int tbv_rail_io_start(struct tbv_rail_io *rail, struct tbv_ring_pair *pair, u16 in_hop)
 {
-	int err = tbv_rings_start(pair, &rail->buffers, in_hop);
+	int err;
 
+	if (rail->was_route)
+		synchronize_rcu();
+	rail->was_route = false;
+	err = tbv_rings_start(pair, &rail->buffers, in_hop);
 	if (err)
 		return err;
 	rcu_assign_pointer(rail->rings, pair);

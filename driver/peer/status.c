@@ -77,11 +77,15 @@ static void describe_rails(struct tbv_cable_status *status, const struct tbv_cab
 	status->rails_running = rails_running(cable);
 	status->e2e = status->rails_running && cable->pairs[0].e2e;
 	status->error = cable->error;
-	status->problem = handshake->problem;
+	status->problem = tbv_cable_problem(cable);
+	status->hellos_refused = cable->auth.refused;
+	status->remote_relays = handshake->remote.flags & TBV_HELLO_RELAYS;
 	status->remote_port_down = handshake->remote.flags & TBV_HELLO_PORT_DOWN;
 	status->remote_min_version = handshake->remote.min_version;
 	status->remote_max_version = handshake->remote.max_version;
-	if (handshake->remote.host_id)
+	if (cable->auth.problem && cable->refused_name[0])
+		memcpy(status->remote_name, cable->refused_name, sizeof(status->remote_name));
+	else if (handshake->remote.host_id)
 		memcpy(status->remote_name, handshake->remote.name, sizeof(status->remote_name));
 }
 

@@ -53,6 +53,8 @@ static struct tbv_peer_io *add_peer(unsigned int index)
 	tbv_peer_init(&io->peer, &tbv_this_host, &io->lock);
 	tbv_timer_init(io);
 	tbv_poll_add_peer(io);
+	if (index)
+		tbv_mesh_add(&tbv_mesh, &io->member, &io->peer);
 	/* Readers find it whole. */
 	smp_store_release(&table[index], io);
 	return io;
@@ -72,8 +74,9 @@ static bool reclaim(struct tbv_peer_io *io)
 	return true;
 }
 
-static struct tbv_peer_io *new_peer(void)
+struct tbv_peer_io *tbv_table_new_peer(void)
 {
+	lockdep_assert_held(&tbv_tb_mutex);
 	for (unsigned int i = 1; i < ARRAY_SIZE(table); i++) {
 		if (!table[i])
 			return add_peer(i) ?: ERR_PTR(-ENOMEM);
@@ -92,11 +95,9 @@ static struct tbv_peer_io *new_peer(void)
 
 static struct tbv_peer_io *find_by_host(u64 host_id)
 {
-	for (unsigned int i = 1; io_at(i); i++) {
-		if (table[i]->host_id == host_id)
-			return table[i];
-	}
-	return NULL;
+	struct tbv_member *member = tbv_mesh_find(&tbv_mesh, host_id);
+
+	return member ? tbv_io_of(member->peer) : NULL;
 }
 
 static int router_index(const struct tbv_peer_io *io, const uuid_t *router)
@@ -129,19 +130,6 @@ static void remember_router(struct tbv_peer_io *io, const uuid_t *router)
 	io->routers[0] = *router;
 }
 
-/* Cloned disks give two hosts one address, and the first would get the second's traffic. */
-static bool address_taken(const struct tbv_peer_io *claimant, const u8 *mac)
-{
-	for (unsigned int i = 1; io_at(i); i++) {
-		const struct tbv_peer *peer = &table[i]->peer;
-
-		if (table[i] != claimant && READ_ONCE(peer->stream.state) != TBV_STREAM_DOWN &&
-		    ether_addr_equal_unaligned(peer->stream.mac, mac))
-			return true;
-	}
-	return false;
-}
-
 struct tbv_peer_io *tbv_table_choose(struct tbv_peer *present, const struct tbv_hello *hello,
 				     const uuid_t *router)
 {
@@ -151,13 +139,13 @@ struct tbv_peer_io *tbv_table_choose(struct tbv_peer *present, const struct tbv_
 	/* A host takes a new ID each time it loads the module, but keeps its routers. */
 	if (!io)
 		io = present ? tbv_io_of(present) : find_by_router(router);
-	if (address_taken(io, hello->mac))
+	if (tbv_mesh_address_taken(&tbv_mesh, io ? &io->member : NULL, hello->mac))
 		return ERR_PTR(-EADDRINUSE);
 	if (!io)
-		io = new_peer();
+		io = tbv_table_new_peer();
 	if (IS_ERR(io))
 		return io;
-	io->host_id = hello->host_id;
+	WRITE_ONCE(io->member.host_id, hello->host_id);
 	remember_router(io, router);
 	return io;
 }
@@ -169,7 +157,7 @@ struct tbv_rail_io *tbv_table_idle_rail(struct tbv_peer_io *io)
 
 	lockdep_assert_held(&tbv_tb_mutex);
 	tbv_for_each_rail_io(rail, io) {
-		if (!rcu_access_pointer(rail->rings))
+		if (!rcu_access_pointer(rail->rings) && !rail->engine->is_route)
 			return rail;
 	}
 	if (io->rail_count == TBV_MAX_RAILS)
@@ -204,6 +192,7 @@ int tbv_table_init(void)
 {
 	int err = tbv_poll_init();
 
+	tbv_mesh_init(&tbv_mesh, &tbv_this_host);
 	guard(mutex)(&tbv_tb_mutex);
 	return err ?: add_loopback();
 }
@@ -238,6 +227,7 @@ void tbv_table_stop(void)
 		while (discard_datagrams(table[i]))
 			cond_resched();
 	}
+	tbv_mesh_stop(&tbv_mesh);
 }
 
 void tbv_peers_exit(void)

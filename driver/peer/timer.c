@@ -8,7 +8,8 @@
 
 static bool busy(const struct tbv_peer_io *io, u64 now)
 {
-	return now < io->load.busy_until && io->peer.stream.host->supplemental_poll;
+	return now < io->load.busy_until && io->peer.stream.host->supplemental_poll &&
+	       !io->peer.stream.route_hops;
 }
 
 static u64 wanted_at(struct tbv_peer_io *io)
@@ -42,7 +43,7 @@ static enum hrtimer_restart expired(struct hrtimer *timer)
 		arm(io, at);
 	} else {
 		tbv_poll_thread_relieve(io, now);
-		napi_schedule(&io->poller.napi);
+		tbv_poller_schedule(&io->poller);
 	}
 	spin_unlock_irqrestore(&io->lock, flags);
 	return HRTIMER_NORESTART;

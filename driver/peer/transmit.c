@@ -81,7 +81,7 @@ static void transmit_now(struct tbv_peer_io *io)
 	if (!more && ring_bound)
 		more = tbv_transmit_find_room(io, !polling);
 	if (more)
-		napi_schedule(&io->poller.napi);
+		tbv_poller_schedule(&io->poller);
 }
 
 /*

@@ -2,6 +2,7 @@
 /* The fields as text: a heading, then a `name: value` line for each. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
+#include <linux/slab.h>
 
 #include "report.h"
 
@@ -73,6 +74,24 @@ static int cables_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(cables);
 
+static int map_show(struct seq_file *file, void *unused)
+{
+	struct tbv_map_entry *host __free(kfree) = kmalloc(sizeof(*host), GFP_KERNEL);
+	struct text_writer text = text_writer(file);
+
+	if (!host)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < TBV_MAP_ENTRIES; i++) {
+		if (!tbv_peers_read_map(i, host))
+			continue;
+		tbv_describe_host(&text.writer, host);
+		for (unsigned int link = 0; link < host->advert.link_count; link++)
+			tbv_describe_link(&text.writer, &host->advert, &host->advert.links[link]);
+	}
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(map);
+
 static int macs_show(struct seq_file *file, void *unused)
 {
 	struct text_writer text = text_writer(file);
@@ -89,6 +108,7 @@ void tbv_debugfs_init(void)
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("peers", 0444, folder, NULL, &peers_fops);
 	debugfs_create_file("cables", 0444, folder, NULL, &cables_fops);
+	debugfs_create_file("map", 0444, folder, NULL, &map_fops);
 	debugfs_create_file("macs", 0444, folder, NULL, &macs_fops);
 }
 

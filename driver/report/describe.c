@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fields of the device, a peer, a rail, a cable and a Mac. The manual explains them. */
+/* The fields of the device, a peer, a rail, the map, a cable and a Mac. The manual explains them. */
 #include <linux/inet.h>
 #include <linux/slab.h>
+#include <linux/utsname.h>
 #include <net/ipv6.h>
 
 #include "report.h"
@@ -10,10 +11,12 @@
 #include "engine/rdma/qp.h"
 
 #define CENSUS_AT_ONCE 128 /* slots */
+#define HOST_ID_SIZE sizeof("0x0123456789abcdef")
 
 struct rail_snapshot {
 	enum tbv_rail_state state;
 	u32 posted;
+	struct tbv_route route; /* of no hosts, unless the rail is one */
 	struct tbv_rail_counters counters;
 };
 
@@ -36,12 +39,15 @@ struct peer_snapshot {
 	u32 in_flight;
 	u32 held;
 	u32 ip_queued;
+	u32 packets_queued;
+	u8 hops;
 	u32 rail_count;
 	struct qp_census qps;
 	struct tbv_peer_counters counters;
 	struct rail_snapshot rails[TBV_MAX_RAILS];
 	struct tbv_host_address addresses[TBV_MAX_ADDRESSES];
 	char addresses_text[TBV_MAX_ADDRESSES * (INET6_ADDRSTRLEN + sizeof("/128"))];
+	char route_text[TBV_MAX_HOSTS * HOST_ID_SIZE];
 };
 
 static const char *const peer_states[] = {
@@ -61,6 +67,18 @@ static const char *const cable_problems[] = {
 	[TBV_CABLE_FINE] = "none",
 	[TBV_CABLE_NO_COMMON_VERSION] = "no_common_version",
 	[TBV_CABLE_SAME_ADDRESS] = "same_address",
+	[TBV_CABLE_NO_KEY_HERE] = "no_key_here",
+	[TBV_CABLE_NO_KEY_THERE] = "no_key_there",
+	[TBV_CABLE_WRONG_KEY] = "wrong_key",
+	[TBV_CABLE_REPLAYED] = "replayed",
+	[TBV_CABLE_REPLAYED_THERE] = "replayed_there",
+};
+
+static const char *const host_problems[] = {
+	[TBV_HOST_FINE] = "none",
+	[TBV_HOST_SAME_ADDRESS] = "same_address",
+	[TBV_HOST_NO_ROOM] = "no_room",
+	[TBV_HOST_NO_MEMORY] = "no_memory",
 };
 
 #define NAME(name, ...) (#name),
@@ -93,12 +111,22 @@ static void write_address(struct tbv_writer *writer, const u8 *mac)
 }
 
 /* The prefix keeps it text for a reader that takes digits for a number. */
-static void write_host_id(struct tbv_writer *writer, u64 id)
-{
-	char text[sizeof("0x0123456789abcdef")];
+#define HOST_ID "0x%016llx"
 
-	snprintf(text, sizeof(text), "0x%016llx", id);
-	writer->text(writer, "host_id", text);
+static void write_id(struct tbv_writer *writer, const char *name, u64 id)
+{
+	char text[HOST_ID_SIZE];
+
+	snprintf(text, sizeof(text), HOST_ID, id);
+	writer->text(writer, name, text);
+}
+
+static void write_host_name(struct tbv_writer *writer)
+{
+	char name[TBV_NAME_SIZE];
+
+	tbv_name_parse(name, (const u8 *)init_utsname()->nodename);
+	writer->text(writer, "host_name", name);
 }
 
 void tbv_describe_device(struct tbv_writer *writer)
@@ -109,10 +137,14 @@ void tbv_describe_device(struct tbv_writer *writer)
 
 	writer->number(writer, "ifindex", netdev->ifindex);
 	write_address(writer, netdev->dev_addr);
-	write_host_id(writer, host->id);
+	write_id(writer, "host_id", host->id);
 	writer->number(writer, "wire_version", TBV_WIRE_VERSION);
 	writer->number(writer, "supplemental_poll", READ_ONCE(host->supplemental_poll));
 	writer->number(writer, "speed_mbps", tbv_peers_speed_mbps());
+	write_host_name(writer);
+	writer->number(writer, "relay", READ_ONCE(host->relays));
+	writer->number(writer, "keys", tbv_peers_key_count());
+	writer->number(writer, "key_required", tbv_peers_key_required());
 
 	tbv_verbs_read_counters(&counters);
 	write_counters(writer, device_names, &counters);
@@ -155,10 +187,16 @@ static void take_snapshot(struct tbv_peer *peer, struct peer_snapshot *snapshot)
 	snapshot->in_flight = peer->stream.sender.next - peer->stream.sender.acked;
 	snapshot->held = peer->stream.receiver.held_count;
 	snapshot->ip_queued = peer->datagrams[TBV_DATAGRAM_IP].queued;
+	snapshot->packets_queued = peer->relay.queued;
+	snapshot->hops = peer->stream.route_hops ?: tbv_peer_cabled(peer);
 	snapshot->counters = peer->counters;
 
 	snapshot->rail_count = peer->stream.rails_in_use;
 	for (u32 i = 0; i < snapshot->rail_count; i++) {
+		const struct tbv_route *route = tbv_peer_route(peer, i);
+
+		if (route)
+			snapshot->rails[i].route = *route;
 		snapshot->rails[i].state = peer->stream.rails[i].state;
 		snapshot->rails[i].posted = peer->stream.rails[i].posted;
 		snapshot->rails[i].counters = peer->stream.rails[i].counters;
@@ -177,13 +215,15 @@ static void write_peer(struct tbv_writer *writer, const struct peer_snapshot *pe
 	writer->begin(writer, "peer", peer->name);
 	writer->text(writer, "state", peer_states[peer->state]);
 	write_address(writer, peer->mac);
-	write_host_id(writer, peer->host_id);
+	write_id(writer, "host_id", peer->host_id);
 	writer->number(writer, "round_trip_ns", peer->round_trip);
 	writer->number(writer, "unanswered_ms", ms_since(peer->answered_at));
 	writer->number(writer, "window", peer->window);
 	writer->number(writer, "frames_in_flight", peer->in_flight);
 	writer->number(writer, "frames_held", peer->held);
 	writer->number(writer, "ip_queued_bytes", peer->ip_queued);
+	writer->number(writer, "hops", peer->hops);
+	writer->number(writer, "relay_queue_packets", peer->packets_queued);
 	writer->number(writer, "qps", peer->qps.connected);
 	writer->number(writer, "parked_qps", peer->qps.with_unexpected);
 	writer->number(writer, "parked_bytes", peer->qps.unexpected_bytes);
@@ -222,6 +262,18 @@ static void write_ip_addresses(struct tbv_writer *writer, struct peer_snapshot *
 	writer->text(writer, "ip_addresses", used ? text + 1 : "none");
 }
 
+static void write_route(struct tbv_writer *writer, struct peer_snapshot *peer,
+			const struct tbv_route *route)
+{
+	size_t used = 0;
+
+	for (u32 i = 1; i + 1 < route->hosts; i++)
+		used += scnprintf(peer->route_text + used, sizeof(peer->route_text) - used,
+				  "," HOST_ID, route->ids[i]);
+	if (used)
+		writer->text(writer, "rail_route", peer->route_text + 1);
+}
+
 static void write_rail(struct tbv_writer *writer, const struct rail_snapshot *rail)
 {
 	writer->text(writer, "rail_state", rail_states[rail->state]);
@@ -247,9 +299,41 @@ int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer)
 	for (u32 i = 0; i < snapshot->rail_count; i++) {
 		writer->begin_rail(writer, i);
 		write_rail(writer, &snapshot->rails[i]);
+		write_route(writer, snapshot, &snapshot->rails[i].route);
 	}
 	kvfree(snapshot);
 	return 0;
+}
+
+/* This host's own name is the only one in the map that no parser has cleaned. */
+static void begin_with_name(struct tbv_writer *writer, const char *kind,
+			    const struct tbv_advert *advert)
+{
+	char name[TBV_NAME_SIZE];
+
+	tbv_name_parse(name, (const u8 *)advert->name);
+	writer->begin(writer, kind, name);
+	write_id(writer, "host_id", advert->host_id);
+}
+
+void tbv_describe_host(struct tbv_writer *writer, const struct tbv_map_entry *host)
+{
+	begin_with_name(writer, "host", &host->advert);
+	write_address(writer, host->advert.mac);
+	writer->number(writer, "reachable", host->reachable);
+	writer->number(writer, "hops", host->hops);
+	writer->number(writer, "age_ms", ms_since(host->changed_at));
+	writer->text(writer, "problem", host_problems[host->problem]);
+}
+
+void tbv_describe_link(struct tbv_writer *writer, const struct tbv_advert *from,
+		       const struct tbv_link *link)
+{
+	begin_with_name(writer, "link", from);
+	writer->text(writer, "remote_name", link->name);
+	write_id(writer, "remote_host_id", link->host_id);
+	writer->number(writer, "speed_mbps", link->speed_mbps);
+	writer->number(writer, "remote_relays", link->relays);
 }
 
 void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status *cable)
@@ -257,11 +341,13 @@ void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status
 	writer->begin(writer, "cable", cable->id);
 	writer->text(writer, "remote_name", cable->remote_name);
 	if (cable->peer)
-		write_host_id(writer, READ_ONCE(cable->peer->stream.host_id));
+		write_id(writer, "host_id", READ_ONCE(cable->peer->stream.host_id));
 	writer->number(writer, "advertised", cable->advertised);
 	writer->number(writer, "other_driver", cable->other_driver);
 	writer->number(writer, "remote_port_down", cable->remote_port_down);
+	writer->number(writer, "remote_relays", cable->remote_relays);
 	writer->text(writer, "problem", cable_problems[cable->problem]);
+	writer->number(writer, "hellos_refused", cable->hellos_refused);
 	writer->number(writer, "remote_min_version", cable->remote_min_version);
 	writer->number(writer, "remote_max_version", cable->remote_max_version);
 	writer->number(writer, "speed_mbps", cable->speed_mbps);
@@ -279,6 +365,8 @@ void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status
 
 static const char *apple_state(const struct tbv_apple_status *apple)
 {
+	if (apple->refused)
+		return "key_required";
 	if (!apple->netdev[0])
 		return "no_netdev";
 	if (!apple->netdev_up)

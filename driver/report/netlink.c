@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fields over generic netlink, and the echo command. */
+/* The fields over generic netlink, and the commands that echo and set the keys. */
 #include <net/genetlink.h>
 
 #include "driver/net/net.h"
@@ -204,6 +204,70 @@ static int dump_macs(struct sk_buff *skb, struct netlink_callback *dump)
 	return 0;
 }
 
+/* The dump's arguments are the next entry of the map, and the next of that host's items. */
+static int dump_host(struct sk_buff *skb, struct netlink_callback *dump,
+		     const struct tbv_map_entry *host)
+{
+	const struct genl_info *info = genl_info_dump(dump);
+	bool links = info->genlhdr->cmd == TBV_CMD_GET_LINKS;
+	long count = links ? host->advert.link_count : 1;
+	struct message message;
+	int err;
+
+	for (; dump->args[1] < count; dump->args[1]++) {
+		err = begin_message(&message, skb, info, NLM_F_MULTI);
+		if (err)
+			return err;
+
+		if (links)
+			tbv_describe_link(&message.writer, &host->advert,
+					  &host->advert.links[dump->args[1]]);
+		else
+			tbv_describe_host(&message.writer, host);
+		err = end_message(&message, 0);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int dump_map(struct sk_buff *skb, struct netlink_callback *dump)
+{
+	struct tbv_map_entry *host __free(kfree) = kmalloc(sizeof(*host), GFP_KERNEL);
+
+	if (!host)
+		return -ENOMEM;
+	for (; dump->args[0] < TBV_MAP_ENTRIES; dump->args[0]++, dump->args[1] = 0) {
+		int err = tbv_peers_read_map(dump->args[0], host) ? dump_host(skb, dump, host) : 0;
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int set_keys(struct sk_buff *skb, struct genl_info *info)
+{
+	struct nlattr *given[] = { info->attrs[TBV_ATTR_KEY], info->attrs[TBV_ATTR_SECOND_KEY] };
+	const u8 *keys[TBV_MAX_KEYS] = {};
+	unsigned int count = 0;
+
+	BUILD_BUG_ON(ARRAY_SIZE(given) != TBV_MAX_KEYS || TBV_GENL_KEY_SIZE != TBV_KEY_SIZE);
+	for (unsigned int i = 0; i < ARRAY_SIZE(given); i++) {
+		if (given[i])
+			keys[count++] = nla_data(given[i]);
+	}
+	tbv_peers_set_keys(keys, count, nla_get_flag(info->attrs[TBV_ATTR_KEY_REQUIRED]));
+	tbv_apple_follow_key();
+
+	/* The request's memory is freed without being cleared. */
+	for (unsigned int i = 0; i < ARRAY_SIZE(given); i++) {
+		if (given[i])
+			memzero_explicit(nla_data(given[i]), TBV_KEY_SIZE);
+	}
+	return 0;
+}
+
 static void write_echo_result(struct tbv_writer *writer, const struct tbv_echo_result *result)
 {
 	write_number(writer, "sent", result->sent);
@@ -258,12 +322,27 @@ static const struct nla_policy echo_policy[TBV_ATTR_END] = {
 	[TBV_ATTR_ECHO_DEPTH] = NLA_POLICY_RANGE(NLA_U32, 1, TBV_ECHO_MAX_DEPTH),
 };
 
+static const struct nla_policy keys_policy[TBV_ATTR_END] = {
+	[TBV_ATTR_KEY] = NLA_POLICY_EXACT_LEN(TBV_GENL_KEY_SIZE),
+	[TBV_ATTR_SECOND_KEY] = NLA_POLICY_EXACT_LEN(TBV_GENL_KEY_SIZE),
+	[TBV_ATTR_KEY_REQUIRED] = { .type = NLA_FLAG },
+};
+
 static const struct genl_ops commands[] = {
 	{ .cmd = TBV_CMD_GET_DEVICE, .doit = report_device },
 	{ .cmd = TBV_CMD_GET_PEERS, .start = start_peers, .dumpit = dump_peers },
 	{ .cmd = TBV_CMD_GET_CABLES, .dumpit = dump_cables },
 	{ .cmd = TBV_CMD_GET_MACS, .dumpit = dump_macs },
 	{ .cmd = TBV_CMD_ECHO, .doit = echo, .policy = echo_policy, .maxattr = TBV_ATTR_END - 1 },
+	{ .cmd = TBV_CMD_GET_HOSTS, .dumpit = dump_map },
+	{ .cmd = TBV_CMD_GET_LINKS, .dumpit = dump_map },
+	{
+		.cmd = TBV_CMD_SET_KEYS,
+		.doit = set_keys,
+		.policy = keys_policy,
+		.maxattr = TBV_ATTR_END - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
 };
 
 static struct genl_family family __ro_after_init = {

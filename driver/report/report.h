@@ -28,6 +28,9 @@ void tbv_describe_device(struct tbv_writer *writer);
 /* Every field is from one instant. */
 int tbv_describe_peer(struct tbv_writer *writer, struct tbv_peer *peer);
 
+void tbv_describe_host(struct tbv_writer *writer, const struct tbv_map_entry *host);
+void tbv_describe_link(struct tbv_writer *writer, const struct tbv_advert *from,
+		       const struct tbv_link *link);
 void tbv_describe_cable(struct tbv_writer *writer, const struct tbv_cable_status *cable);
 void tbv_describe_apple(struct tbv_writer *writer, const struct tbv_apple_status *apple);
 

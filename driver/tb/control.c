@@ -71,17 +71,18 @@ bool tbv_control_receive(struct tbv_control_message *message)
  * Despite its name, tb_xdomain_response() sends any packet without waiting. Neither end sends a
  * packet of the response type: one that matched ours would free the core's request twice.
  */
-void tbv_control_send(struct tbv_tb_cable *cable, const void *bytes)
+void tbv_control_send(struct tbv_tb_cable *cable, const void *bytes, size_t length)
 {
 	/* Static, because the core may still compare incoming packets with it after the call. */
 	static struct packet packet;
+	size_t size = offsetof(struct packet, message) + length;
 
 	lockdep_assert_held(&tbv_tb_mutex);
 	packet.route_high = upper_32_bits(cable->xd->route);
 	packet.route_low = lower_32_bits(cable->xd->route);
-	packet.length = (sizeof(packet) - LENGTH_EXCLUDES) / sizeof(u32);
+	packet.length = (size - LENGTH_EXCLUDES) / sizeof(u32);
 	packet.protocol = tbv_protocol_uuid;
 	packet.type = PACKET_TYPE;
-	memcpy(packet.message, bytes, TBV_CONTROL_SIZE);
-	tb_xdomain_response(cable->xd, &packet, sizeof(packet), TB_CFG_PKG_XDOMAIN_REQ);
+	memcpy(packet.message, bytes, length);
+	tb_xdomain_response(cable->xd, &packet, size, TB_CFG_PKG_XDOMAIN_REQ);
 }

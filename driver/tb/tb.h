@@ -26,7 +26,7 @@
 #define TBV_APPLE_PROTOCOL_REVISION 0
 
 #define TBV_BUFFER_SIZE 4096
-#define TBV_CONTROL_SIZE 160 /* bytes of a control message that are kept */
+#define TBV_CONTROL_SIZE 216 /* bytes of a control message that are kept */
 
 extern struct mutex tbv_tb_mutex;
 
@@ -123,8 +123,8 @@ void tbv_control_exit(void);
 /* False if no message is waiting. */
 bool tbv_control_receive(struct tbv_control_message *message);
 
-/* Sends TBV_CONTROL_SIZE bytes. The channel may lose them, and says nothing of it. */
-void tbv_control_send(struct tbv_tb_cable *cable, const void *bytes);
+/* Sends whole words, up to TBV_CONTROL_SIZE bytes. The channel may lose them in silence. */
+void tbv_control_send(struct tbv_tb_cable *cable, const void *bytes, size_t length);
 
 /* budget.c. One cable's share of its controller's ring pairs. */
 struct tbv_share {

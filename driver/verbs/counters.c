@@ -53,12 +53,14 @@ void tbv_native_port_counters(struct tbv_adapter *adapter, struct tbv_port_count
 	const struct tbv_peer_counters *peers = &totals.peers;
 
 	tbv_totals_read(&totals, false);
+	/* A route's frames are counted again in those of the cable that carries them. */
 	*counters = (struct tbv_port_counters){
-		.tx_bytes = totals.rails.tx_bytes,
-		.rx_bytes = totals.rails.rx_bytes,
-		.tx_frames = peers->tx_frames,
-		.rx_frames = peers->rx_frames,
-		.tx_discards = peers->tx_cancelled + peers->ud_tx_dropped + peers->ip_tx_dropped,
+		.tx_bytes = totals.rails.tx_bytes - peers->routed_tx_bytes,
+		.rx_bytes = totals.rails.rx_bytes - peers->routed_rx_bytes,
+		.tx_frames = peers->tx_frames - peers->routed_tx_frames,
+		.rx_frames = peers->rx_frames - peers->routed_rx_frames,
+		.tx_discards = peers->tx_cancelled + peers->ud_tx_dropped + peers->ip_tx_dropped +
+			       peers->relay_dropped,
 		.rx_errors = peers->rx_crc_errors + peers->rx_overruns + peers->rx_malformed,
 	};
 }

@@ -86,7 +86,7 @@ static bool in_group(const struct tbv_peer *peer, const struct tbv_ud_route *rou
 {
 	if (peer->stream.loopback)
 		return tbv_multicast_has_members(route->header.dest_gid);
-	return tbv_peer_is_neighbour(peer);
+	return tbv_peer_is_reachable(peer);
 }
 
 /* Walks the peers that the message is for. Start with NULL. */
