@@ -6,7 +6,7 @@ OUT := $(ROOT)/build/bench-engine
 
 SOURCES := $(wildcard $(ROOT)/engine/stream/*.c $(ROOT)/engine/rdma/*.c $(CURDIR)/*.c) \
 	$(addprefix $(ROOT)/driver/verbs/,keys.c region.c) \
-	$(addprefix $(ROOT)/tests/fuzz/,check.c datagram.c station.c)
+	$(addprefix $(ROOT)/tests/fuzz/,check.c datagram.c packet.c station.c) $(ROOT)/tests/kernel/tag.c
 OBJECTS := $(patsubst $(ROOT)/%.c,$(OUT)/%.o,$(SOURCES))
 
 # As the kernel is built: a file at a time, and with no vector registers.

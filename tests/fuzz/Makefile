@@ -8,7 +8,8 @@ SECONDS := 600
 PRODUCT := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/stream/*.c $(ROOT)/engine/rdma/*.c)) \
 	driver/verbs/keys.o driver/verbs/region.o
 APPLE := $(patsubst $(ROOT)/%.c,%.o,$(wildcard $(ROOT)/engine/apple/*.c)) engine/rdma/qp.o
-HOST := $(addprefix tests/fuzz/,check.o datagram.o host.o memory.o program.o script.o station.o)
+HOST := $(addprefix tests/fuzz/,check.o datagram.o host.o memory.o packet.o program.o script.o \
+	station.o) tests/kernel/tag.o
 
 # The kernel's dialect: it allows type punning and wrapping pointers.
 COMMON := -std=gnu11 -g -Wall -Werror -fno-strict-aliasing -fno-strict-overflow \

@@ -71,7 +71,7 @@ struct tbv_record request(enum program_name name, enum tbv_opcode opcode, enum a
 u32 forge(u8 bytes[TBV_FRAME_SIZE], const struct tbv_record *record)
 {
 	struct tbv_frame frame = { .data = bytes, .length = sizeof(struct tbv_wire_frame) };
-	struct tbv_frame_ctx step = { .frame = &frame };
+	struct tbv_frame_ctx step = { .frame = &frame, .frame_size = TBV_FRAME_SIZE };
 	struct tbv_record placed = *record;
 
 	memset(bytes, 0, TBV_FRAME_SIZE);
