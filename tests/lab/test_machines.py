@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What real machines have: more CPUs, an IOMMU, PREEMPT_RT, two ports, and a released neighbour."""
 
+import re
+
 import pytest
 
 from link_support import BACKPORTS, Stream, data_rings, peer, surviving, wait_for_rails
@@ -27,6 +29,17 @@ for turn in $(seq 12); do
     echo 0 >/sys/devices/system/cpu/cpu1/online
     echo 1 >/sys/devices/system/cpu/cpu1/online
 done
+"""
+# Prints what CPU 1 did from the end of its first step offline, which makes it inactive.
+TRACE_A_CPU_LEAVING = """
+for interrupt in /proc/irq/*/thunderbolt*; do echo 2 >${interrupt%/*}/smp_affinity; done
+cd /sys/kernel/tracing
+echo cpuhp_exit softirq_raise irq_handler_entry hrtimer_expire_entry >set_event
+: >trace
+echo 0 >/sys/devices/system/cpu/cpu1/online
+: >set_event
+sed -n '/cpuhp_exit/,$p' per_cpu/cpu1/trace
+echo 1 >/sys/devices/system/cpu/cpu1/online
 """
 
 
@@ -120,6 +133,22 @@ def test_a_cpu_goes_offline_under_traffic(lab):
     stream = Stream(lab, "--sizes 1M")
     lab.on_all("sh", "-ec", CYCLE_A_CPU)
     stream.flows()
+    stream.finish()
+
+
+@TRANSLATED
+def test_a_cpu_on_its_way_offline_raises_no_softirq(lab):
+    """It may go idle with the softirq pending. That is rare, so this looks for the cause."""
+    stream = Stream(lab, "--sizes 20000 --pace 500")
+    trace = []
+
+    def has_had_work():
+        trace.extend(lab.on("a", "sh", "-ec", TRACE_A_CPU_LEAVING).stdout.splitlines())
+        ours = re.compile(r"name=thunderbolt|function=expired \[thunderbolt_ibverbs")
+        return sum(bool(ours.search(line)) for line in trace) >= 5
+
+    lab.wait_until(has_had_work, "interrupts or timers on a CPU that is leaving")
+    assert [line for line in trace if "NET_RX" in line] == []
     stream.finish()
 
 
