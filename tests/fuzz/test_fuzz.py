@@ -11,6 +11,7 @@ from tbvlab import paths
 
 BUILT = paths.BUILD / "fuzz" / "checked"
 RUNS = 20_000
+MESH_RUNS = 2_000
 GROUPS = [
     "frames",
     "records",
@@ -70,6 +71,16 @@ def test_mac_fuzzer_finds_no_fault():
 
     assert f"Done {5 * RUNS} runs" in output
     assert "COVERED_FUNC" in output and not re.search("UNCOVERED_FUNC.* tbv_apple_", output)
+
+
+def test_mesh_fuzzer_finds_no_fault():
+    options = ["-seed=1", f"-runs={MESH_RUNS}", "-len_control=0", "-max_len=128", "-timeout=60"]
+    output = run(BUILT / "mesh-fuzzer", *options, f"-artifact_prefix={BUILT.parent}/mesh-")
+
+    assert f"Done {MESH_RUNS} runs" in output
+    # Inputs that no longer got as far as the mesh would pass, and show nothing.
+    reached = re.findall(r"(\w+)=(\d+)", output.rpartition("reached:")[2])
+    assert reached and not [what for what, inputs in reached if inputs == "0"]
 
 
 def test_fuzzer_finds_no_fault(tmp_path):
