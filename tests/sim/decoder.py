@@ -2,24 +2,29 @@
 """A decoder of the native wire protocol, written from docs/protocol.md alone.
 
 It shows that the page is enough to implement from, so change it from the page and never from the
-module's source. decode_hello() and decode_frame() read as a receiver does. An Observer is given all
-that the hosts send, before any loss, and holds them to the rules for senders.
+module's source. The decode_*() functions read as a receiver does. An Observer is given all that the
+hosts put on their cables, before any loss, and holds them to the rules for senders and relays.
 """
 
 import struct
-from collections import defaultdict, namedtuple
+from collections import defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import pairwise
 
 FrameType = IntEnum("FrameType", "DATA SACK PROBE")
-RecordType = IntEnum("RecordType", "RC UC RESPONSE ACK DISCONNECT RECONNECT DATAGRAM")
+RecordType = IntEnum("RecordType", "RC UC RESPONSE ACK DISCONNECT RECONNECT DATAGRAM PACKET")
+PacketType = IntEnum("PacketType", "FRAME FRAME_START FRAME_REST HELLO ADVERT")
 Opcode = IntEnum(
     "Opcode",
     "SEND SEND_IMM SEND_INV WRITE WRITE_IMM READ COMPARE_SWAP FETCH_ADD ATOMIC_WRITE FLUSH",
     start=0,
 )
 Syndrome = IntEnum("Syndrome", "ACK ACCEPTED RNR NO_QP INVALID ACCESS OPERATION EXPIRED", start=0)
-BOUND, REFUSE, ANSWER, ASK_E2E, RUNS_E2E, READS_LENGTH, PORT_DOWN = (1 << i for i in range(7))
+BOUND, REFUSE, ANSWER, ASK_E2E, RUNS_E2E = (1 << i for i in range(5))
+READS_LENGTH, PORT_DOWN, RELAYS = 0x20, 0x40, 0x80
+REQUIRED, DOUBTS = 1, 2
+BOTH_RELAY = 1
 FIRST, LAST, RETRY = 1, 2, 4
 
 FLAGS_OF = {
@@ -34,17 +39,23 @@ NEEDS_RESPONSE = {Opcode.READ, Opcode.COMPARE_SWAP, Opcode.FETCH_ADD}
 UC_SYNDROMES = {Syndrome.ACK, Syndrome.NO_QP, Syndrome.EXPIRED}
 LONGEST_DATAGRAM = (131072, 4152, 131072, 131072)
 FIRST_CREDIT, MESSAGE_COST = 131072, 64
+LONGEST_PACKET = 4056
 
 Hello = namedtuple(
     "Hello",
     "min_version max_version flags host_id from_router to_router name"
     " incarnation echo serial heard window mac hops listening",
 )
+Proof = namedtuple("Proof", "index challenge response counter flags tags unused tagged")
 Frame = namedtuple("Frame", "incarnation seq ack rail_seq ack_age rail type stated body")
 Sack = namedtuple("Sack", "probe_time probe_rail reserved passed held")
 Record = namedtuple("Record", "type flags dest attempt source resets number header payload padding")
 Header = namedtuple("Header", "address key length immediate opcode flags reserved")
 Ack = namedtuple("Ack", "syndrome has_number rnr_timer reserved")
+Packet = namedtuple("Packet", "type reserved route payload")
+Advert = namedtuple("Advert", "host_id sequence name mac links")
+Link = namedtuple("Link", "host_id name speed_mbps flags")
+Sent = namedtuple("Sent", "source dest length frame records")
 
 
 class ProtocolError(Exception):
@@ -84,6 +95,15 @@ def decode_hello(data):
     hello = Hello(*fields[:13], fields[13:17], fields[17:])
     require(hello.window >= 16 or not common, "window below 16")
     return hello
+
+
+def decode_proof(data):
+    """What a keyed HELLO adds, or None. `tagged` is the bytes that each tag covers."""
+    if len(data) < 216:
+        return None
+    *fields, count, reserved, first, second = struct.unpack_from("<QQQIBB2s12s12s", data, 160)
+    tags = [first, second]
+    return Proof(*fields, tags[:count], reserved + b"".join(tags[count:]), data[:192])
 
 
 def decode_frame(data):
@@ -144,6 +164,32 @@ def decode_records(data):
         (attempt, dest), (resets, source) = divmod(dest, 1 << 24), divmod(source, 1 << 24)
         yield Record(kind, flags, dest, attempt, source, resets, number, header, payload, padding)
         at = end
+
+
+def decode_packet(data, sender, receiver):
+    """Takes the host IDs of the stream's ends. A relay would pass an unknown type on."""
+    require(len(data) >= 8, "short packet")
+    kind, hosts, reserved = struct.unpack_from("<BB6s", data)
+    kind = member(PacketType, kind)
+    require(hosts == 2 if kind == PacketType.ADVERT else 3 <= hosts <= 32, "wrong number of hosts")
+    require(len(data) >= 8 + 8 * hosts, "short packet")
+    route, payload = struct.unpack_from(f"<{hosts}Q", data, 8), data[8 + 8 * hosts :]
+    require(all(route), "host ID of 0")
+    require(route.count(receiver) == 1, "receiver is not in the route once")
+    require((sender, receiver) in pairwise(route), "sender is not before the receiver")
+    if kind in (PacketType.FRAME_START, PacketType.FRAME_REST):
+        require(len(payload) > 24, "short piece of a frame")
+    return Packet(kind, reserved, route, payload)
+
+
+def decode_advert(data):
+    require(len(data) >= 88, "short advert")
+    host_id, sequence, name, mac, count = struct.unpack_from("<QQ64s6sH", data)
+    require(host_id and 1 <= sequence < 1 << 63 and count <= 32, "field out of range")
+    require(len(data) >= 88 + 80 * count, "short advert")
+    links = [Link(*each) for each in struct.iter_unpack("<Q64sII", data[88 : 88 + 80 * count])]
+    require(all(link.host_id not in (0, host_id) for link in links), "link to no other host")
+    return Advert(host_id, sequence, name, mac, links)
 
 
 @dataclass
@@ -287,21 +333,27 @@ class Uc:
 class Sender:
     """One direction of a stream. `back` is the other."""
 
-    def __init__(self, incarnation, window, states_lengths):
+    def __init__(self, host_id, incarnation, window, states_lengths):
+        self.host_id = host_id
         self.first = self.next = self.acked = wrap(incarnation)  # next: the first seq not yet seen
         self.window, self.states_lengths = window, states_lengths
         self.back = self
         self.rail_seq = [wrap(self.first - 1)] * 8
+        self.used = set()  # each rail and rail_seq
         self.probes = set()
         self.sent = {}  # the records of each seq
         self.connections = {}  # by the requester's QP, its reset count and the responder's QP
         self.datagrams = {}  # the latest of each kind
 
-    def frame(self, frame):
+    def frame(self, frame, may_have_routes):
         """Returns (record, its message or None) for each record that is now in order."""
-        back = self.back
-        require(frame.rail_seq == wrap(self.rail_seq[frame.rail] + 1), "rail_seq out of turn")
-        self.rail_seq[frame.rail] = frame.rail_seq
+        back, latest = self.back, self.rail_seq[frame.rail]
+        # A routed frame shows only once it has left its source's queue: late, or never.
+        require(may_have_routes or frame.rail_seq == wrap(latest + 1), "rail_seq out of turn")
+        require((frame.rail, frame.rail_seq) not in self.used, "rail_seq is used twice")
+        self.used.add((frame.rail, frame.rail_seq))
+        if before(latest, frame.rail_seq):
+            self.rail_seq[frame.rail] = frame.rail_seq
         require(not before(back.next, frame.ack), "ack of a frame that was not sent")
         require(not before(frame.ack, back.first), "ack before the first seq")
         if before(back.acked, frame.ack):
@@ -363,6 +415,9 @@ class Sender:
                         connection.stopped = True
             case RecordType.DATAGRAM:
                 return self.datagram(record)
+            case RecordType.PACKET:
+                unused = record.dest, record.attempt, record.source, record.resets, record.number
+                require(not any(unused), "unused field is set")
         return None
 
     def datagram(self, record):
@@ -383,18 +438,44 @@ class Observer:
     """Follows all the streams among some hosts, which may have any names."""
 
     def __init__(self):
+        self.names = {}  # by host ID
+        self.relays = set()  # the host IDs that have set RELAYS
         self.incarnations = defaultdict(lambda: {0})  # that each host has named as its own
-        self.serials = defaultdict(lambda: {0})  # by a cable's routers, from and to
+        self.serials = defaultdict(lambda: {0})  # by a cable's routers or a route's ends, in order
         self.hops = defaultdict(lambda: {0})  # likewise
+        self.challenges = defaultdict(lambda: {0})  # likewise
+        self.counters = {}  # the latest, by a cable's routers and the index
         self.settings = {}
-        self.bound = {}  # the HELLO with BOUND, by its host and incarnation
+        self.named = {}  # a HELLO, by its host and incarnation
+        self.bound = {}  # the same, with BOUND
         self.senders = {}  # by the receiver and its incarnation
+        self.adverts = {}  # by host ID and sequence
+        self.waiting = defaultdict(deque)  # packets, by relay, route and whether they are HELLOs
+        self.starts = {}  # the latest FRAME_START, by route
 
     def hello(self, source, dest, data):
-        hello = decode_hello(data)
-        if not hello.window:  # another version
-            return hello
-        out, back = (hello.from_router, hello.to_router), (hello.to_router, hello.from_router)
+        """For one on a cable. Returns it, and its proof or None."""
+        hello, proof = decode_hello(data), decode_proof(data)
+        require(len(data) in (160, 216), "HELLO of another length")
+        out = hello.from_router, hello.to_router
+        if proof:
+            self.prove(out, proof)
+        if hello.window:  # or else it is of another version
+            self.handshake(source, dest, out, hello)
+        return hello, proof
+
+    def prove(self, out, proof):
+        require(proof.index and proof.challenge, "index or challenge is 0")
+        require(proof.tags or proof.flags & REQUIRED, "keyed HELLO with no need")
+        require(not any(proof.unused), "reserved bytes are set")
+        require(proof.response in self.challenges[out[::-1]], "response to no challenge")
+        latest = self.counters.get((out, proof.index), proof.counter - 1)
+        require(proof.counter == latest + 1, "counter out of turn")
+        self.counters[out, proof.index] = proof.counter
+        self.challenges[out].add(proof.challenge)
+
+    def handshake(self, source, dest, out, hello):
+        back = out[::-1]
         require(hello.serial and hello.window <= 1024 and not hello.name[63], "field out of range")
         require(all(hop >= 8 for hop in hello.hops if hop), "hop below 8")
         require(hello.echo in self.incarnations[dest], "echo of no incarnation")
@@ -410,27 +491,98 @@ class Observer:
             require(not hello.flags & REFUSE, "BOUND with REFUSE")
             known = self.bound.setdefault((source, hello.incarnation), hello)
             require(known.echo == hello.echo, "incarnation binds twice")
+        if hello.flags & RELAYS:
+            self.relays.add(hello.host_id)
+        self.names[hello.host_id] = source
+        self.named.setdefault((source, hello.incarnation), hello)
         self.incarnations[source].add(hello.incarnation)
         self.serials[out].add(hello.serial)
         self.hops[out].update(hello.hops)
-        return hello
 
     def frame(self, source, dest, data):
-        """Returns the frame, and what Sender.frame() does."""
+        """Returns a Sent for it, and then one for each routed frame that sets out in it.
+
+        Its records are what Sender.frame() returns, with a Packet for the message of a PACKET.
+        """
         frame = decode_frame(data)
         if (dest, frame.incarnation) not in self.senders:
             self.start(source, dest, frame.incarnation)
-        return frame, self.senders[dest, frame.incarnation].frame(frame)
+        sender = self.senders[dest, frame.incarnation]
+        may_have_routes = {sender.host_id, sender.back.host_id} <= self.relays
+        records, routed = [], []
+        for record, message in sender.frame(frame, may_have_routes):
+            if record.type != RecordType.PACKET:
+                records.append((record, message))
+                continue
+            require(may_have_routes, "packet without RELAYS at both ends")
+            packet = decode_packet(record.payload, sender.host_id, sender.back.host_id)
+            records.append((record, packet))
+            routed += self.packet(sender.host_id, sender.back.host_id, packet)
+        return [Sent(source, dest, len(data), frame, records), *routed]
 
     def start(self, source, dest, incarnation):
         if source == dest:  # loopback has no handshake
-            self.senders[dest, incarnation] = Sender(incarnation, 1024, True)
+            self.senders[dest, incarnation] = Sender(0, incarnation, 1024, True)
             return
+        # The first end to send has been confirmed, but its own BOUND may still be in a queue.
         theirs = self.bound.get((dest, incarnation))
-        ours = theirs and self.bound.get((source, theirs.echo))
-        require(ours and ours.echo == incarnation, "frame of no bound pair")
+        ours = theirs and self.named.get((source, theirs.echo))
+        require(ours, "frame of no bound pair")
         window = min(ours.window, theirs.window)
-        out = Sender(ours.incarnation, window, theirs.flags & READS_LENGTH)
-        back = Sender(theirs.incarnation, window, ours.flags & READS_LENGTH)
+        out = Sender(ours.host_id, ours.incarnation, window, theirs.flags & READS_LENGTH)
+        back = Sender(theirs.host_id, theirs.incarnation, window, ours.flags & READS_LENGTH)
         out.back, back.back = back, out
         self.senders[dest, theirs.incarnation], self.senders[source, ours.incarnation] = out, back
+
+    def packet(self, sender, receiver, packet):
+        """Returns what frame() does, if a routed frame sets out in this packet."""
+        route, overtakes = packet.route, packet.type == PacketType.HELLO
+        require(not any(packet.reserved), "reserved bytes are set")
+        require(self.relays.issuperset(route), "route has a host that does not relay")
+        if receiver != route[-1]:
+            self.waiting[receiver, route, overtakes].append(packet)
+        if sender == route[0]:
+            return self.set_out(packet)
+        waiting = self.waiting[sender, route, overtakes]
+        require(packet in waiting, "relayed packet is changed, repeated or out of order")
+        while waiting.popleft() != packet:  # the relay has dropped those before it
+            pass
+        return []
+
+    def set_out(self, packet):
+        route, payload = packet.route, packet.payload
+        source, dest = self.names[route[0]], self.names[route[-1]]
+        match packet.type:
+            case PacketType.FRAME:
+                return self.frame(source, dest, payload)
+            case PacketType.FRAME_START:
+                self.starts[route] = payload
+            case PacketType.FRAME_REST:
+                start = self.starts.pop(route, b"")
+                if start[:24] == payload[:24]:  # or else the source dropped the start
+                    whole = start + payload[24:]
+                    require(8 + 8 * len(route) + len(whole) > LONGEST_PACKET, "needless cut")
+                    return self.frame(source, dest, whole)
+            case PacketType.HELLO:
+                self.routed_hello(source, dest, packet)
+            case PacketType.ADVERT:
+                self.advert(route[0], decode_advert(payload))
+        return []
+
+    def routed_hello(self, source, dest, packet):
+        hello = decode_hello(packet.payload)
+        require(len(packet.payload) == 160, "HELLO of another length")
+        require(hello.host_id == packet.route[0], "HELLO of another than the source")
+        unused = *hello.from_router, *hello.to_router, *hello.hops, *hello.listening
+        require(not any(unused), "unused field is set")
+        ignored = ASK_E2E | RUNS_E2E | RELAYS
+        self.handshake(source, dest, (source, dest), hello._replace(flags=hello.flags & ~ignored))
+
+    def advert(self, sender, advert):
+        key = advert.host_id, advert.sequence
+        require(advert.host_id == sender or key in self.adverts, "advert that its host never sent")
+        require(self.adverts.setdefault(key, advert) == advert, "advert changes under one sequence")
+        for link in advert.links:
+            require(link.host_id in self.names, "link to an unknown host")
+            require(not link.flags & ~BOTH_RELAY, "unknown link flag")
+            require(not link.flags or link.host_id in self.relays, "far end does not relay")

@@ -2,33 +2,45 @@
 """docs/protocol.md against the engine: decoder.py reads every byte that the simulator sends."""
 
 import re
+import struct
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 from decoder import (
+    DOUBTS,
     FIRST,
     LAST,
     MESSAGE_COST,
+    REQUIRED,
     RETRY,
     Ack,
     FrameType,
     Observer,
     Opcode,
+    PacketType,
     ProtocolError,
     RecordType,
     Syndrome,
     before,
+    decode_advert,
     decode_frame,
     decode_hello,
+    decode_packet,
     wrap,
 )
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/protocol.md"
 SEEDS = range(200)
+MESH_SEEDS = range(40)
 SCENARIOS = [
     "a_port_that_is_down_carries_nothing",
     "every_flaw_of_every_operation",
+    "key_changes_in_two_rounds_with_no_break",
+    "key_defeats_a_replayed_handshake",
+    "key_is_needed_at_both_ends",
+    "mesh_carries_a_neighbours_full_frames_round_a_pulled_cable",
+    "mesh_sends_no_packet_to_a_host_that_does_not_relay",
     "rnr_budget_runs_out",
 ]
 
@@ -54,6 +66,7 @@ LINES = {
     "verdict": r"tbv_qp_verdict +qp=(\d+) (\S+)",
     "hello_rx": r"sim +hello from (\w): flags=(\w+) incarnation=(\w+) echo=(\w+) "
     r"serial=(\d+) heard=(\d+)",
+    "keys": r"sim +host (\w) has the keys '(\w*)'",
     "connect": r"sim +qp=(\d+) connects to (\w) qp=(\d+) as (\w+), first number (\d+)",
     "post": r"sim +qp=(\d+) posts request (\d+): opcode=(\d+) length=(\d+)",
     "complete": r"sim +qp=\d+ completes request (\d+) with status (\d+)",
@@ -71,6 +84,14 @@ def lines_of(trace):
                 break
 
 
+def stand_in_tag(key, data):
+    """The simulator has tests/kernel/tag.c for BLAKE2s. This still shows what a tag covers."""
+    prime, mask, state = 0x100000001B3, (1 << 64) - 1, 1
+    for byte in key + data:
+        state = (state ^ byte) * prime & mask
+    return struct.pack("<QI", state, (state * prime & mask) >> 32)
+
+
 class Run:
     """Decodes one trace, and compares the bytes with what its other lines say."""
 
@@ -78,6 +99,7 @@ class Run:
         self.observer = Observer()
         self.seen = set()
         self.hellos = set()
+        self.keys_of = {}
         self.built = defaultdict(list)  # for each traced header, the seqs that had arrived by then
         self.arrived = defaultdict(set)
         self.syndromes = Counter()
@@ -90,7 +112,13 @@ class Run:
             self.seen.add(("line", name))
 
     def hello_bytes(self, _, source, dest, text):
-        hello = self.observer.hello(source, dest, bytes.fromhex(text))
+        hello, proof = self.observer.hello(source, dest, bytes.fromhex(text))
+        keys = self.keys_of.get(source, [])
+        assert proof or not keys
+        if proof:
+            assert sorted(proof.tags) == sorted(stand_in_tag(key, proof.tagged) for key in keys)
+            self.seen.add(("tags", len(proof.tags)))
+            self.seen.update(("proof flag", 1 << i) for i in range(8) if proof.flags >> i & 1)
         fields = hello.flags, hello.incarnation, hello.echo, hello.serial, hello.heard
         self.hellos.add((source, dest, *fields))
         self.seen.update(("HELLO flag", bit) for bit in range(32) if hello.flags >> bit & 1)
@@ -98,6 +126,9 @@ class Run:
     def hello_rx(self, host, source, flags, incarnation, echo, serial, heard):
         fields = int(flags, 16), int(incarnation, 16), int(echo, 16), int(serial), int(heard)
         assert (source, host, *fields) in self.hellos
+
+    def keys(self, _, host, letters):
+        self.keys_of[host] = [letter.encode() * 32 for letter in letters]
 
     def bind(self, host, peer):
         self.arrived[host, peer].clear()
@@ -111,9 +142,11 @@ class Run:
         self.built[host, dest, *fields].append(set(self.arrived[host, peer]))
 
     def frame_bytes(self, _, source, dest, text):
-        data = bytes.fromhex(text)
-        frame, records = self.observer.frame(source, dest, data)
-        fields = frame.rail, FRAME_NAMES[frame.type], len(data), frame.seq, frame.ack
+        for sent in self.observer.frame(source, dest, bytes.fromhex(text)):
+            self.compare_frame(*sent)
+
+    def compare_frame(self, source, dest, length, frame, records):
+        fields = frame.rail, FRAME_NAMES[frame.type], length, frame.seq, frame.ack
         traced = self.built[source, dest, *map(str, fields), str(frame.rail_seq)]
         assert traced, f"no tbv_frame_tx has {fields} and rail_seq {frame.rail_seq}"
         arrived = traced.pop(0)
@@ -125,6 +158,8 @@ class Run:
             if record.type == RecordType.ACK:
                 self.syndromes[dest, record.dest, record.payload.syndrome] += 1
                 self.seen.add(("syndrome", record.payload.syndrome))
+            elif record.type == RecordType.PACKET:
+                self.seen.add(("packet", message.type))
             elif record.type == RecordType.DATAGRAM and record.header:
                 self.datagrams[record.dest].append(message)
                 self.seen.add(("datagram", record.dest))
@@ -190,11 +225,12 @@ class Run:
 
 def test_the_simulators_bytes_decode_to_what_its_trace_says(fast_sim):
     seen = set()
-    for option, values in ("--seed", SEEDS), ("--scenario", SCENARIOS):
+    runs = ("--seed", SEEDS), ("--mesh --seed", MESH_SEEDS), ("--scenario", SCENARIOS)
+    for option, values in runs:
         for value in values:
             try:
-                run = Run(fast_sim("--bytes", option, value).stdout)
-                if option == "--seed":  # a scenario's notes do not say which host acts
+                run = Run(fast_sim("--bytes", *option.split(), value).stdout)
+                if option != "--scenario":  # a scenario's notes do not say which host acts
                     run.compare_requests()
                     run.compare_datagrams()
             except (AssertionError, ProtocolError) as error:
@@ -203,7 +239,10 @@ def test_the_simulators_bytes_decode_to_what_its_trace_says(fast_sim):
             seen |= run.seen
     everything = {
         "line": LINES,
-        "HELLO flag": range(7),
+        "HELLO flag": range(8),
+        "proof flag": (REQUIRED, DOUBTS),
+        "tags": range(3),
+        "packet": PacketType,
         "frame": FrameType,
         "record": RecordType,
         "RC": Opcode,
@@ -263,7 +302,7 @@ def test_a_cut_shows_unless_it_is_between_records_and_no_length_is_stated():
         (22, "01 02", "short frame"),
         (23, "02", "only a data frame states a length"),
         (23, "04", "unknown FrameType"),
-        (24, "08", "unknown RecordType"),
+        (24, "09", "unknown RecordType"),
         (25, "08", "unknown record flag"),
         (26, "07", "ACK record of another length"),
         (40, "08", "unknown Syndrome"),
@@ -319,3 +358,71 @@ def test_a_stream_with_a_wrong_bit_is_rejected(traces, kind, index, offset, mask
     damaged = patched(data, offset, f"{data[offset] ^ mask:02x}")
     with pytest.raises(ProtocolError, match=complaint):
         Run(traces[kind].replace(data.hex(), damaged.hex()))
+
+
+@pytest.mark.parametrize(
+    ("offset", "complaint"),
+    [(176, "response to no challenge"), (184, "counter out of turn"), (190, "reserved bytes")],
+)
+def test_a_keyed_hello_with_a_wrong_bit_is_rejected(fast_sim, offset, complaint):
+    trace = fast_sim("--bytes", "--scenario", "key_refuses_an_old_hello_on_a_running_cable").stdout
+    data = bytes.fromhex(re.findall(LINES["hello_bytes"], trace)[-1][2])
+    damaged = patched(data, offset, f"{data[offset] ^ 0x80:02x}")
+    with pytest.raises(ProtocolError, match=complaint):
+        Run(trace.replace(data.hex(), damaged.hex()))
+
+
+def packet_of(kind, route, payload=b""):
+    return struct.pack(f"<BB6x{len(route)}Q", kind, len(route), *route) + payload
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (packet_of(PacketType.FRAME, [1, 2, 3])[:-1], "short packet"),
+        (packet_of(6, [1, 2, 3]), "unknown PacketType"),
+        (packet_of(PacketType.FRAME, [1, 2]), "wrong number of hosts"),
+        (packet_of(PacketType.FRAME, range(1, 34)), "wrong number of hosts"),
+        (packet_of(PacketType.ADVERT, [1, 2, 3]), "wrong number of hosts"),
+        (packet_of(PacketType.FRAME, [1, 2, 0]), "host ID of 0"),
+        (packet_of(PacketType.FRAME, [1, 2, 3, 2]), "not in the route once"),
+        (packet_of(PacketType.FRAME, [1, 3, 2]), "not before the receiver"),
+        (packet_of(PacketType.FRAME, [2, 3, 1]), "not before the receiver"),
+        (packet_of(PacketType.FRAME_REST, [3, 1, 2], bytes(24)), "short piece"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_packet_is_rejected(data, complaint):
+    with pytest.raises(ProtocolError, match=complaint):
+        decode_packet(data, sender=1, receiver=2)
+
+
+def test_a_damaged_advert_is_rejected():
+    advert = struct.pack("<QQ64s6sHQ64sII", 1, 1, b"a", bytes(6), 1, 2, b"b", 40000, 1)
+    assert decode_advert(advert + b"more").links[0].speed_mbps == 40000
+    for data, complaint in [
+        (advert[:-1], "short advert"),
+        (patched(advert, 0, "00"), "out of range"),
+        (patched(advert, 8, "00"), "out of range"),
+        (patched(advert, 15, "80"), "out of range"),
+        (patched(advert, 86, "21"), "out of range"),
+        (patched(advert, 88, "01"), "link to no other host"),
+    ]:
+        with pytest.raises(ProtocolError, match=complaint):
+            decode_advert(data)
+
+
+def test_a_packet_that_a_relay_changes_is_noticed(fast_sim):
+    trace = fast_sim("--bytes", "--scenario", "mesh_tells_distant_hosts_of_an_unload").stdout
+    run = Run(trace)
+    for source, _, text in re.findall(LINES["frame_bytes"], trace):
+        data = bytes.fromhex(text)
+        if data[23] & 7 != FrameType.DATA or data[24] != RecordType.PACKET:
+            continue
+        hosts, origin = struct.unpack_from("<xB6xQ", data, 40)
+        if run.observer.names[origin] != source:
+            break
+    offset = 48 + 8 * hosts
+    damaged = patched(data, offset, f"{data[offset] ^ 1:02x}")
+    with pytest.raises(ProtocolError, match="relayed packet is changed"):
+        Run(trace.replace(text, damaged.hex()))
