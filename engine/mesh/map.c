@@ -2,10 +2,14 @@
 /* Keeps each host's latest advert, and finds which hosts are reachable. */
 #include <asm/byteorder.h>
 #include <linux/limits.h>
+#include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "engine/stream/handshake.h"
 #include "map.h"
+
+/* One advert raises a host's sequence by at most this, so that a forger cannot use the numbers up. */
+#define LONGEST_STEP BIT_ULL(16)
 
 #define for_each_entry(entry, map) \
 	for (entry = (map)->entries; entry < (map)->entries + TBV_MAP_ENTRIES; entry++)
@@ -67,7 +71,6 @@ static u32 wire_length(u32 link_count)
 	return sizeof(struct tbv_wire_advert) + link_count * sizeof(struct tbv_wire_link);
 }
 
-/* The upper half of the sequence numbers is kept free, so that a host's own never wraps. */
 static bool well_formed(const struct tbv_wire_advert *wire, u32 length)
 {
 	u32 link_count;
@@ -108,8 +111,11 @@ static bool learn(struct tbv_map *map, const struct tbv_wire_advert *wire, unsig
 		  u64 now)
 {
 	struct tbv_map_entry *entry = find(map, le64_to_cpu(wire->host_id)) ?: evict(map);
-	u64 sequence = le64_to_cpu(wire->sequence);
+	u64 sequence = min_t(u64, le64_to_cpu(wire->sequence), entry->sequence + LONGEST_STEP);
 
+	/* A neighbour that is more than a step behind catches up by being told again. */
+	if (sequence < entry->sequence)
+		entry->told &= ~BIT_ULL(neighbour);
 	if (sequence <= entry->sequence)
 		return true;
 	/* As in OSPF, a host answers a forgery of its own advert with a newer one. */

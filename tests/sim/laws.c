@@ -19,7 +19,7 @@ void check_step(const struct peer *peer)
 	check_true(c->relay_rx_packets ==
 		   c->relay_forwarded + c->relay_delivered + c->relay_no_route + c->relay_refused);
 	check_true(cable_frames(peer, rx) == peer->tally.reaped);
-	check_true(!c->rx_malformed && !c->rx_bad_records && !c->relay_refused);
+	check_true(!c->rx_malformed && !c->rx_bad_records && (!c->relay_refused || world.forged));
 	check_true(engine->relay.queued <= TBV_RELAY_QUEUE_PACKETS + TBV_URGENT_PACKETS);
 	check_true(c->tx_data_frames - c->tx_acked - c->tx_abandoned <= peer->host->engine.window);
 	check_true(engine->stream.receiver.held_count <= peer->host->engine.window);

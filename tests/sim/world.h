@@ -181,6 +181,7 @@ struct world {
 	unsigned int peer_count;
 	unsigned int cable_count;
 	bool keyed; /* HELLOs pass through the hosts' keys */
+	bool forged; /* a scenario has forged an advert */
 	bool disturbed; /* by more than the weather */
 	bool lossy; /* a frame has been lost or damaged */
 	u64 frames; /* sent on any wire */

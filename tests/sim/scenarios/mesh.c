@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who reaches whom through relays, and what outlasts a change of the cabling. */
+#include <linux/limits.h>
+
 #include "tests/sim/scenario.h"
 
 #define hops(host, other) (peer_at(host, other)->engine->stream.route_hops)
@@ -174,6 +176,26 @@ SCENARIO(mesh_refuses_a_distant_host_with_an_address_in_use)
 	ports_announce(clone);
 	within(2 * SECOND, rails_up());
 	check_equal(problem_of(host_a, clone), TBV_HOST_FINE);
+}
+
+SCENARIO(mesh_outbids_a_forged_advert_with_the_highest_sequence)
+{
+	struct tbv_wire_advert forged = { .sequence = cpu_to_le64(U64_MAX / 2), .name = "a" };
+	const struct tbv_member *forger;
+
+	relaying_hosts(4);
+	plug_chain(1);
+	world.disturbed = true;
+	world.forged = true;
+	forger = peer_at(2, 3)->member;
+	forged.host_id = cpu_to_le64(host_a->engine.id);
+	for (unsigned int i = 0; i < 10; i++)
+		tbv_map_learn(&forger->mesh->map, &forged, sizeof(forged), forger->index, now);
+	tbv_env_mesh_changed(forger->mesh);
+	within(MS, !hops(2, 0));
+	run_for(100 * MS);
+	check_true(hops(2, 0) == 2 && hops(3, 0) == 3 && rails_up());
+	check_true(counter(peer_at(0, 1), relay_refused) > 0);
 }
 
 SCENARIO(mesh_names_a_thirty_third_host)
