@@ -190,7 +190,7 @@ static int add_loopback(void)
 
 int tbv_table_init(void)
 {
-	int err = tbv_poll_init();
+	int err = tbv_poll_init() ?: tbv_transmit_init();
 
 	tbv_mesh_init(&tbv_mesh, &tbv_this_host);
 	guard(mutex)(&tbv_tb_mutex);
@@ -242,5 +242,6 @@ void tbv_peers_exit(void)
 			tbv_buffers_free(&rail->buffers);
 		vfree(table[i]);
 	}
+	tbv_transmit_exit();
 	tbv_poll_exit();
 }

@@ -20,7 +20,25 @@ struct doorbell_batch {
 	struct tbv_batch batch;
 };
 
-static DEFINE_PER_CPU(struct doorbell_batch, doorbells) = { .lock = INIT_LOCAL_LOCK(lock) };
+/* Not static: all modules share 8 KiB for that, and a load fails when it runs out. */
+static struct doorbell_batch __percpu *doorbells;
+
+int tbv_transmit_init(void)
+{
+	unsigned int cpu;
+
+	doorbells = alloc_percpu(struct doorbell_batch);
+	if (!doorbells)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(doorbells, cpu)->lock);
+	return 0;
+}
+
+void tbv_transmit_exit(void)
+{
+	free_percpu(doorbells);
+}
 
 bool tbv_transmit(struct tbv_peer_io *io, struct tbv_batch *batch, u64 *now) __must_hold(&io->lock)
 {
@@ -63,9 +81,9 @@ static void transmit_now(struct tbv_peer_io *io)
 	bool more, ring_bound, polling;
 	u64 now = ktime_get_ns();
 
-	local_lock_nested_bh(&doorbells.lock);
+	local_lock_nested_bh(&doorbells->lock);
 	spin_lock_irq(&io->lock);
-	more = tbv_transmit(io, this_cpu_ptr(&doorbells.batch), &now);
+	more = tbv_transmit(io, this_cpu_ptr(&doorbells->batch), &now);
 	tbv_timer_update(io, now);
 	ring_bound = tbv_stream_ring_bound(&io->peer.stream);
 	polling = tbv_timer_polling(io);
@@ -76,7 +94,7 @@ static void transmit_now(struct tbv_peer_io *io)
 		ring_bound = false;
 	}
 	spin_unlock_irq(&io->lock);
-	local_unlock_nested_bh(&doorbells.lock);
+	local_unlock_nested_bh(&doorbells->lock);
 
 	if (!more && ring_bound)
 		more = tbv_transmit_find_room(io, !polling);

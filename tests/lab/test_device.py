@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The RDMA device as the rest of its host sees it: in sysfs, short of memory, and removed."""
 
+import re
+import subprocess
+
 import pytest
 
 from link_support import BACKPORTS, MODULE
+from tbvlab import kernels, module
 from verbs_support import CASE_PATIENCE_SECONDS, CASES_PORT
 
 UNLOAD = f"rmmod {MODULE}"
@@ -32,6 +36,13 @@ def test_the_device_has_a_parent_and_udev_leaves_its_name(lab):
     assert parent == f"/sys/devices/{MODULE}\n"
     lab.on("a", "/usr/lib/udev/rdma_rename", "tbv0", "NAME_FALLBACK", check=False)
     assert "tbv0" in lab.on("a", "ls", "/sys/class/infiniband").stdout.split()
+
+
+def test_the_module_takes_little_of_the_per_cpu_memory_that_all_modules_share(lab):
+    """There are 8 KiB, and the last module to find none left does not load."""
+    built = module.build(kernels.find(lab.shape.kernel)) / f"updates/{module.NAME}.ko"
+    sections = subprocess.check_output(["size", "-A", built], text=True)
+    assert int(re.search(r"^\.data\.\.percpu +(\d+)", sections, re.MULTILINE)[1]) <= 512
 
 
 def test_nvme_is_told_why_it_gets_no_key_for_all_memory(lab):
