@@ -231,7 +231,7 @@ static void rings_quiesce(struct tbv_ring_pair *pair)
 	struct tbv_rail_io *rail = tbv_rail_io_of(pair);
 
 	if (rcu_replace_pointer(rail->rings, NULL, lockdep_is_held(&tbv_tb_mutex)))
-		synchronize_rcu();
+		synchronize_rcu_expedited();
 	local_bh_disable();
 	reap_sent(rail, pair);
 	receive(rail, pair, 0);

@@ -64,6 +64,8 @@ static void exchange_hellos(void)
 			tbv_handshake_repeat(&cable->handshake);
 		tbv_cable_send_hellos(cable);
 	}
+	/* Nor may the routes wait, for the traffic that has to go round. */
+	tbv_mesh_update(&tbv_mesh, ktime_get_ns());
 }
 
 /* A far host that has no module, or no cable, has nothing to echo with and nothing to send. */
@@ -112,9 +114,9 @@ static bool withdraw(struct tbv_cable *cable, unsigned int first)
 			any = true;
 		}
 	}
-	/* Another CPU may still be filling frames for them. */
+	/* Another CPU may still be filling frames for them. A change of route waits for this. */
 	if (any)
-		synchronize_rcu();
+		synchronize_rcu_expedited();
 	return any;
 }
 
