@@ -98,11 +98,15 @@ static void stop_and_leave(struct tbv_cable *cable)
 }
 
 /* Rails that are merely closed would still take frames from their rings. */
-void tbv_cable_check_key(struct tbv_cable *cable)
+u64 tbv_cable_check_key(struct tbv_cable *cable)
 {
-	lockdep_assert_held(&tbv_tb_mutex);
+	u64 next = TBV_NEVER;
+
+	scoped_guard(tbv_cable, cable)
+		next = tbv_auth_update(&cable->auth, &cable->handshake, ktime_get_ns());
 	if (tbv_cable_peer(cable) && !tbv_auth_admitted(&cable->auth, &tbv_keyring))
 		stop_and_leave(cable);
+	return next;
 }
 
 static void log_problem(struct tbv_cable *cable)

@@ -236,8 +236,11 @@ u64 tbv_cable_send_hellos(struct tbv_cable *cable);
 /* Who offers the service at the far end. The cable may be NULL. */
 enum tbv_far_driver tbv_cable_far_driver(struct tb_xdomain *xd, const struct tbv_cable *cable);
 
-/* Stops a cable whose far host no longer proves a key that it must. It may drop the mutex. */
-void tbv_cable_check_key(struct tbv_cable *cable);
+/*
+ * Stops a cable whose far host no longer proves a key that it must. It may drop the mutex. Returns
+ * when to call again.
+ */
+u64 tbv_cable_check_key(struct tbv_cable *cable);
 
 /* Releases a cable whose far host has changed to the other driver. It may drop the mutex. */
 void tbv_cable_check_driver(struct tbv_cable *cable);
@@ -343,7 +346,9 @@ u64 tbv_poll_thread_overdue_at(const struct tbv_peer_io *io);
 /* Takes the rings from the thread, if it has them. The timer's poller must run afterwards. */
 void tbv_poll_thread_relieve(struct tbv_peer_io *io, u64 now);
 
-/* transmit.c, with bottom halves off. */
+/* transmit.c. All but the first two run with bottom halves off. */
+int tbv_transmit_init(void);
+void tbv_transmit_exit(void);
 
 /* Sends a bounded number of frames, dropping the lock meanwhile. True if more may be ready. */
 bool tbv_transmit(struct tbv_peer_io *io, struct tbv_batch *batch, u64 *now) __must_hold(&io->lock);

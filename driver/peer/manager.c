@@ -147,7 +147,7 @@ static u64 run_cables(void)
 		if (!cable->tb.gone && !tbv_tb_plugged(&cable->tb))
 			tbv_cable_release(cable);
 		tbv_cable_check_driver(cable);
-		tbv_cable_check_key(cable);
+		next = min(next, tbv_cable_check_key(cable));
 		if (!cable->tb.gone)
 			next = min(next, run_cable(cable));
 	}
@@ -181,6 +181,8 @@ static void release_rings(void)
 	tbv_for_each_cable(cable) {
 		tbv_rails_stop(cable);
 		tbv_rails_release(cable);
+		/* A sleeping host does not see its cable being moved. */
+		tbv_auth_forget(&cable->auth);
 	}
 }
 

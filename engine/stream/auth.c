@@ -3,6 +3,7 @@
 #include <asm/byteorder.h>
 #include <crypto/utils.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 
 #include "auth.h"
 
@@ -10,6 +11,9 @@
 
 /* The first HELLOs of a live host are stale too, until one of ours has reached it. */
 #define STALE_TO_DOUBT 8
+
+/* A far end that has given up the key keeps its rings open for twice as long. */
+#define TIME_TO_PROVE (500 * NSEC_PER_MSEC)
 
 static u64 serial_of(struct tbv_keyring *keyring, const u8 *key)
 {
@@ -44,6 +48,20 @@ static u64 new_nonce(void)
 void tbv_auth_init(struct tbv_auth *auth)
 {
 	*auth = (struct tbv_auth){ .index = new_nonce(), .challenge = new_nonce() };
+}
+
+static void drop_proof(struct tbv_auth *auth)
+{
+	memset(auth->proved, 0, sizeof(auth->proved));
+	auth->contested = false;
+	auth->proof_due_at = 0;
+}
+
+void tbv_auth_forget(struct tbv_auth *auth)
+{
+	drop_proof(auth);
+	auth->remote_index = 0;
+	auth->challenge = new_nonce();
 }
 
 size_t tbv_auth_seal(struct tbv_auth *auth, const struct tbv_keyring *keyring,
@@ -84,18 +102,21 @@ static bool proves(const struct tbv_wire_keyed_hello *message, const struct tbv_
 static bool check_unproved(struct tbv_auth *auth, const struct tbv_keyring *keyring,
 			   const struct tbv_wire_keyed_hello *message)
 {
-	memset(auth->proved, 0, sizeof(auth->proved));
 	auth->stale = 0;
 	auth->accepted = !keyring->required && !(message && message->flags & TBV_PROOF_REQUIRED);
-	if (auth->accepted)
+	if (auth->accepted) {
+		drop_proof(auth);
 		auth->problem = TBV_CABLE_FINE;
-	else if (!keyring->count)
+		return true;
+	}
+	auth->contested = auth->proved[0];
+	if (!keyring->count)
 		auth->problem = TBV_CABLE_NO_KEY_HERE;
 	else if (!message || !message->tag_count)
 		auth->problem = TBV_CABLE_NO_KEY_THERE;
 	else
 		auth->problem = TBV_CABLE_WRONG_KEY;
-	return auth->accepted;
+	return false;
 }
 
 /* A counter that we know must rise. Any other must first answer our challenge, which is used once. */
@@ -144,6 +165,7 @@ static bool judge(struct tbv_auth *auth, const struct tbv_keyring *keyring,
 		note_stale(auth, message);
 		return false;
 	}
+	drop_proof(auth);
 	memcpy(auth->proved, proved, sizeof(proved));
 	auth->accepted = true;
 	auth->stale = 0;
@@ -160,6 +182,17 @@ bool tbv_auth_check(struct tbv_auth *auth, const struct tbv_keyring *keyring, co
 
 	auth->refused += !good;
 	return good;
+}
+
+u64 tbv_auth_update(struct tbv_auth *auth, struct tbv_handshake *handshake, u64 now)
+{
+	if (auth->contested && !auth->proof_due_at) {
+		auth->proof_due_at = now + TIME_TO_PROVE;
+		tbv_handshake_announce(handshake);
+	}
+	if (auth->contested && now >= auth->proof_due_at)
+		drop_proof(auth);
+	return auth->proof_due_at ?: TBV_NEVER;
 }
 
 bool tbv_auth_admitted(const struct tbv_auth *auth, const struct tbv_keyring *keyring)

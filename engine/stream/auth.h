@@ -31,6 +31,8 @@ struct tbv_auth {
 	u32 remote_counter;
 	u64 remote_challenge;
 	u64 proved[TBV_MAX_KEYS]; /* the serials of the keys that its latest HELLO proved, or 0 */
+	bool contested; /* a HELLO has failed on its key since */
+	u64 proof_due_at; /* then, or 0 until the far end has been asked */
 
 	bool accepted; /* a HELLO, and none has failed on its key since */
 	u8 stale; /* HELLOs in a row that had a good tag but were not fresh */
@@ -48,6 +50,9 @@ void tbv_keyring_set(struct tbv_keyring *keyring, const u8 *const *keys, unsigne
 
 void tbv_auth_init(struct tbv_auth *auth);
 
+/* For a cable that may have been moved unseen. The far end must answer a new challenge. */
+void tbv_auth_forget(struct tbv_auth *auth);
+
 /* Completes a message whose HELLO is filled in, and gives the length to send. */
 size_t tbv_auth_seal(struct tbv_auth *auth, const struct tbv_keyring *keyring,
 		     struct tbv_wire_keyed_hello *message);
@@ -55,6 +60,12 @@ size_t tbv_auth_seal(struct tbv_auth *auth, const struct tbv_keyring *keyring,
 /* Whether the handshake may see this message. If not, call tbv_handshake_refused(). */
 bool tbv_auth_check(struct tbv_auth *auth, const struct tbv_keyring *keyring, const void *bytes,
 		    size_t length);
+
+/*
+ * A stranger on another controller can send a HELLO in this cable's name. So one that fails ends a
+ * proof only if the far end, when asked, gives no new one. Returns when to call again.
+ */
+u64 tbv_auth_update(struct tbv_auth *auth, struct tbv_handshake *handshake, u64 now);
 
 /* Once this is false, the caller stops the cable's rings and leaves its stream. */
 bool tbv_auth_admitted(const struct tbv_auth *auth, const struct tbv_keyring *keyring);

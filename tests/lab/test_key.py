@@ -115,6 +115,20 @@ def test_a_replayed_handshake_gets_no_rail(lab):
     expect_a_link(lab)
 
 
+def test_the_far_end_must_prove_the_key_again_after_a_sleep(lab):
+    """Nothing tells a sleeping host that its cable has been moved to a stranger."""
+    lab.cable("a-b", "--from", "a", "--record-hellos", 1)
+    share_a_key(lab)
+    with surviving(lab):
+        lab.sleep("b", 1)
+    lab.cable("a-b", "--from", "a", "--replay-hellos", 1)
+    lab.sleep("b", 1)
+    expect_no_rail(lab, b="replayed")
+
+    lab.cable("a-b", "--clear")
+    expect_a_link(lab)
+
+
 def test_a_key_comes_changes_and_goes_in_two_rounds_under_traffic(lab):
     """These are the steps that `tbverbs key new b` and `key remove b` take on each host."""
     first, second = (secrets.token_hex(KEY_BYTES) for _ in range(2))

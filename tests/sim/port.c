@@ -142,14 +142,16 @@ static void leave_stream(struct port *port)
 static void port_works(struct timer *timer)
 {
 	struct port *port = container_of(timer, struct port, work);
+	u64 next;
 
 	if (host_asleep(port->host, timer))
 		return;
+	next = tbv_auth_update(&port->auth, &port->engine, now);
 	if (world.keyed && !tbv_auth_admitted(&port->auth, &port->host->keyring))
 		leave_stream(port);
 	follow_plan(port);
 	speak(port);
-	timer_arm(timer, tbv_handshake_deadline(&port->engine));
+	timer_arm(timer, min(next, tbv_handshake_deadline(&port->engine)));
 	peer_wake_soon(port->peer);
 	mesh_update_soon(port->host);
 }

@@ -48,8 +48,25 @@ SCENARIO(key_that_changes_at_one_end_stops_the_rails)
 	within(100 * MS, rails_up());
 	world.disturbed = true;
 	host_set_keys(host_a, "x", true);
-	within(MS, !port->rings[0].rail && !port->far->rings[0].rail);
+	within(MS, !port->rings[0].rail);
+	/* The driver keeps its rings open for a second, while the far end may still send. */
+	within(600 * MS, !port->far->rings[0].rail);
 	check_refused(port, TBV_CABLE_WRONG_KEY, TBV_CABLE_WRONG_KEY);
+}
+
+/* A stranger on another controller can name this cable's routers. */
+SCENARIO(key_outlasts_a_strangers_hellos)
+{
+	struct port *port = plug_keyed("k", "k");
+
+	within(100 * MS, rails_up());
+	for (unsigned int i = 0; i < 20; i++) {
+		port_send_hello(port->far, &port->far->said, 0);
+		run_for(100 * MS);
+	}
+	run_for(SECOND);
+	check_true(port->auth.refused >= 20 && port->auth.problem == TBV_CABLE_FINE);
+	check_equal(port->rings[0].rail->counters.stops, 0);
 }
 
 static void set_in_turn(const char *keys, bool required)
