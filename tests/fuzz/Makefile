@@ -22,7 +22,7 @@ coverage_FLAGS := -fprofile-instr-generate -fcoverage-mapping
 
 .PHONY: all run run-mac run-mesh run-order coverage coverage-mesh
 .SECONDARY:
-all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals order mac-fuzzer mesh-fuzzer)
+all: $(addprefix $(OUT)/checked/,fuzzer seeds refusals order mac-fuzzer mesh-fuzzer mesh-refusals)
 
 define flavour
 $(OUT)/$1/%.o: $(ROOT)/%.c Makefile
@@ -41,8 +41,9 @@ $(addprefix $(OUT)/$1/,fuzzer seeds refusals order): $(addprefix $(OUT)/$1/,$(PR
 	@clang $($1_FLAGS) $$(LIBRARY) $$^ -o $$@
 
 $(OUT)/$1/mesh-fuzzer: $(OUT)/$1/tests/fuzz/mesh/fuzzer.o
+$(OUT)/$1/mesh-refusals: $(patsubst %.c,$(OUT)/$1/tests/fuzz/%.o,$(wildcard mesh/refusals/*.c))
 
-$(OUT)/$1/mesh-fuzzer: $(addprefix $(OUT)/$1/,$(PRODUCT) $(MESH) $(NODE))
+$(addprefix $(OUT)/$1/mesh-,fuzzer refusals): $(addprefix $(OUT)/$1/,$(PRODUCT) $(MESH) $(NODE))
 	@clang $($1_FLAGS) $$(LIBRARY) $$^ -o $$@
 
 $(OUT)/$1/mac-fuzzer: $(addprefix $(OUT)/$1/,$(APPLE) tests/fuzz/apple/fuzzer.o tests/fuzz/check.o)

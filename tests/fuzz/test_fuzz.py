@@ -22,6 +22,7 @@ GROUPS = [
     "requests",
     "responses",
 ]
+MESH_GROUPS = ["routes", "routed", "adverts", "floods", "keys"]
 
 
 def run(*command, cwd=None):
@@ -47,6 +48,11 @@ def _built():
 def test_refusals(group):
     """The program names each case as it begins, and stops at the first that fails."""
     assert run(BUILT / "refusals", group).splitlines()
+
+
+@pytest.mark.parametrize("group", MESH_GROUPS)
+def test_mesh_refusals(group):
+    assert run(BUILT / "mesh-refusals", group).splitlines()
 
 
 def test_messages_reach_memory_in_order():
