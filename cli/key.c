@@ -72,7 +72,7 @@ static struct keys accept_offer(const struct keys *offer)
 	struct keys keys = present_keys();
 
 	/* An unfinished change has left two, and the one that still joins the cluster must stay. */
-	if (keys.count == MAX_KEYS) {
+	if (keys.count == MAX_KEYS && !holds(&keys, fresh)) {
 		if (holds(&keys, &offer->key[0]))
 			keys.key[0] = offer->key[0];
 		keys.count = 1;
@@ -111,13 +111,11 @@ static void run_first_round(struct json_object *hosts, const char *arguments,
 		     failed, WHAT_HOSTS_NEED);
 }
 
-static void make_new_key(struct json_object *hosts)
+static void change_key(struct json_object *hosts, const struct key *key)
 {
-	struct keys fresh = { .count = 1, .required = true }, offer;
+	struct keys fresh = { .key = { *key }, .count = 1, .required = true }, offer;
 	char *failed;
 
-	if (getrandom(&fresh.key[0], sizeof(struct key), 0) != sizeof(struct key))
-		err(EXIT_TROUBLE, "cannot get random bytes");
 	if (length(hosts)) {
 		offer = accept_offer(&fresh);
 		run_first_round(hosts, "key accept", &offer);
@@ -128,6 +126,22 @@ static void make_new_key(struct json_object *hosts)
 		fail("round 2 of 2 failed on %s. The cluster works with the new key, but what was "
 		     "admitted there before still is.\nTo finish, run `sudo tbverbs key add %s`.",
 		     failed, failed);
+}
+
+static void make_new_key(struct json_object *hosts)
+{
+	struct key key;
+
+	if (getrandom(&key, sizeof(key), 0) != sizeof(key))
+		err(EXIT_TROUBLE, "cannot get random bytes");
+	if (length(hosts)) {
+		struct keys present = present_keys();
+
+		/* Either key may be the one that joins the cluster, so neither can go yet. */
+		if (present.count == MAX_KEYS)
+			change_key(hosts, &present.key[1]);
+	}
+	change_key(hosts, &key);
 }
 
 static void add_hosts(struct json_object *hosts)

@@ -91,6 +91,19 @@ def test_a_host_that_fails_in_either_round_breaks_nothing(on, cluster, keyed, ca
     assert cluster.never_split() and len(set(cluster.now().values())) == 1
 
 
+@pytest.mark.parametrize("calls", [0, 1], ids=["round-1", "round-2"])
+@pytest.mark.parametrize("command", ["b: a c", "c: a b"])
+def test_another_host_can_begin_a_change_after_one_that_failed(on, cluster, calls, command):
+    on("a", "tbverbs key new b c")
+    cluster.answer_only("b", calls)
+    on("a", "tbverbs key new b c")
+    earlier = {key for _, keys in cluster.now().values() for key in keys}
+    cluster.answer_only("b", 9)
+    host, others = command.split(":")
+    assert on(host, f"tbverbs key new {others}").returncode == 0
+    assert cluster.never_split() and cluster.the_key() not in earlier
+
+
 def test_the_advice_after_round_2_finishes_the_change(on, cluster):
     cluster.answer_only("c", 1)
     (advice,) = re.findall("`sudo (.*)`", on("a", "tbverbs key new b c").stderr)

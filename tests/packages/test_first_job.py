@@ -8,7 +8,9 @@ import re
 
 from client_support import GUEST_FILES, MIB, assert_rdma_brought, counted
 
+from shared_lab import KEY_FILE
 from tbvlab import paths
+from tbvlab.module import NAME as MODULE
 
 SIZES = (8, 8192, 4 * MIB)
 PROGRAM = f"python3 {GUEST_FILES}/allreduce.py {' '.join(map(str, SIZES))}"
@@ -68,6 +70,29 @@ def test_an_mpi_job_by_host_name_uses_rdma(guests):
     assert sorted(job.stdout.splitlines()) == ["correct on a", "correct on b"]
     assert job.stderr == ""
     assert_rdma_brought(added, a=sum(SIZES), b=sum(SIZES))
+
+
+def test_a_key_is_made_and_changed_over_ssh_and_comes_back_with_the_module(guests):
+    def state(host):
+        device = guests.counters(host).device
+        key = guests.on(host, "cat", KEY_FILE).stdout
+        return device["keys"], device["key_required"], key
+
+    guests.on_all("sh", "-ec", "cp -r /home/user/.ssh /root")
+    binds, keys = guests.counters("a").peers["b"]["binds"], set()
+    for _ in range(2):
+        guests.on("a", "tbverbs", "key", "new", "b", timeout=240)
+        count, required, key = state("a")
+        assert (count, required) == (1, 1) and state("b") == state("a")
+        keys.add(key)
+    assert len(keys) == 2 and guests.counters("a").peers["b"]["binds"] == binds
+
+    guests.sh("b", f"rmmod {MODULE}; modprobe {MODULE}", timeout=240)
+    guests.wait_until(lambda: not log_in(guests, "ssh b true", check=False).returncode, "b")
+    assert state("b") == state("a")
+
+    guests.on("a", "tbverbs", "key", "remove", "b", timeout=240)
+    assert not any(guests.counters(host).device["keys"] for host in guests.hosts)
 
 
 def test_mpi_still_runs_with_no_cable(guests):
