@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fields of the device, a peer, a rail, the map, a cable and a Mac. The manual explains them. */
+/* The fields of the device, peers, rails, the map, cables and Macs. The manual explains them. */
 #include <linux/inet.h>
 #include <linux/slab.h>
 #include <linux/utsname.h>
@@ -36,6 +36,7 @@ struct peer_snapshot {
 	u64 answered_at;
 	u32 round_trip;
 	u32 window;
+	u32 limit;
 	u32 in_flight;
 	u32 held;
 	u32 ip_queued;
@@ -184,6 +185,7 @@ static void take_snapshot(struct tbv_peer *peer, struct peer_snapshot *snapshot)
 	snapshot->answered_at = peer->stream.sender.answered_at;
 	snapshot->round_trip = peer->stream.round_trip.smoothed;
 	snapshot->window = peer->stream.window;
+	snapshot->limit = peer->stream.sender.limit;
 	snapshot->in_flight = peer->stream.sender.next - peer->stream.sender.acked;
 	snapshot->held = peer->stream.receiver.held_count;
 	snapshot->ip_queued = peer->datagrams[TBV_DATAGRAM_IP].queued;
@@ -219,6 +221,7 @@ static void write_peer(struct tbv_writer *writer, const struct peer_snapshot *pe
 	writer->number(writer, "round_trip_ns", peer->round_trip);
 	writer->number(writer, "unanswered_ms", ms_since(peer->answered_at));
 	writer->number(writer, "window", peer->window);
+	writer->number(writer, "send_window", peer->limit);
 	writer->number(writer, "frames_in_flight", peer->in_flight);
 	writer->number(writer, "frames_held", peer->held);
 	writer->number(writer, "ip_queued_bytes", peer->ip_queued);

@@ -102,6 +102,9 @@ def test_one_qp_goes_both_ways_round_unless_there_is_a_cable(lab):
     for relay in "bd":
         assert added.rise("relay_tx_bytes", host=relay, peer="a").least > 3 * MEBIBYTE / 4
     assert added.rise("routed_tx_frames", host="b", peer="a").most == 0
+    # Two routes are too few rails for the whole window.
+    sender = peer(lab, "c", "a")
+    assert 0 < sender["send_window"] < sender["window"]
 
 
 @contextlib.contextmanager
