@@ -174,8 +174,9 @@ static bool parse_header(struct run *run)
 	run->type = header->type;
 	run->hosts = header->hosts;
 	run->header_size = tbv_packet_header_size(run->hosts);
-	if (run->hosts > TBV_MAX_HOSTS || run->places->length < run->header_size ||
-	    (run->type == TBV_PACKET_ADVERT) != (run->hosts == 2))
+	if (run->hosts > TBV_MAX_HOSTS || run->places->length < run->header_size)
+		return false;
+	if (run->type == TBV_PACKET_ADVERT ? run->hosts != 2 : run->hosts == 2)
 		return false;
 
 	for (unsigned int i = 0; i < run->hosts; i++) {

@@ -41,7 +41,7 @@ static unsigned int choose_relay(const struct tbv_graph *graph, u32 set, u64 pai
 	return best;
 }
 
-/* Fills in a shortest path that avoids those vertices, and counts its vertices. 0: there is none. */
+/* Fills in a shortest path that avoids those vertices, and counts its own. 0: there is none. */
 static unsigned int find_path(const struct tbv_graph *graph, unsigned int from, unsigned int to,
 			      u32 avoid, u8 path[TBV_MAX_HOSTS])
 {

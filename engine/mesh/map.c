@@ -8,7 +8,7 @@
 #include "engine/stream/handshake.h"
 #include "map.h"
 
-/* One advert raises a host's sequence by at most this, so that a forger cannot use the numbers up. */
+/* One advert raises a host's sequence by at most this, so no forger can use the numbers up. */
 #define LONGEST_STEP BIT_ULL(16)
 
 #define for_each_entry(entry, map) \
@@ -43,8 +43,7 @@ static struct tbv_map_entry *find(struct tbv_map *map, u64 host_id)
 {
 	struct tbv_map_entry *entry;
 
-	for_each_entry(entry, map)
-	{
+	for_each_entry(entry, map) {
 		if (entry->sequence && entry->advert.host_id == host_id)
 			return entry;
 	}
@@ -56,8 +55,7 @@ static struct tbv_map_entry *evict(struct tbv_map *map)
 {
 	struct tbv_map_entry *entry, *oldest = NULL;
 
-	for_each_entry(entry, map)
-	{
+	for_each_entry(entry, map) {
 		if (entry != map->entries && !entry->reachable &&
 		    (!oldest || entry->changed_at < oldest->changed_at))
 			oldest = entry;
@@ -182,7 +180,8 @@ void tbv_map_untell(struct tbv_map *map, u64 neighbours)
 	struct tbv_map_entry *entry;
 
 	spin_lock_bh(&map->lock);
-	for_each_entry(entry, map) entry->told &= ~neighbours;
+	for_each_entry(entry, map)
+		entry->told &= ~neighbours;
 	spin_unlock_bh(&map->lock);
 }
 
@@ -242,8 +241,7 @@ static void draw(struct tbv_map *map, struct tbv_graph *graph)
 {
 	struct tbv_map_entry *entry;
 
-	for_each_entry(entry, map)
-	{
+	for_each_entry(entry, map) {
 		entry->reachable = false;
 		entry->listed = entry == map->entries;
 		entry->hops = 0;
@@ -255,8 +253,7 @@ static void draw(struct tbv_map *map, struct tbv_graph *graph)
 		follow_links(map, graph, &graph->vertices[i]);
 
 	/* A neighbour may evict these, and will need them again if they come back. */
-	for_each_entry(entry, map)
-	{
+	for_each_entry(entry, map) {
 		if (!entry->listed)
 			entry->told = 0;
 	}
@@ -283,8 +280,7 @@ static bool is_earlier_life(struct tbv_map *map, const struct tbv_map_entry *los
 {
 	const struct tbv_map_entry *entry;
 
-	for_each_entry(entry, map)
-	{
+	for_each_entry(entry, map) {
 		bool later = entry->reachable ||
 			     (entry->has_been_near && entry->changed_at > lost->changed_at);
 

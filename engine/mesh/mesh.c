@@ -37,8 +37,7 @@ struct tbv_member *tbv_mesh_find(struct tbv_mesh *mesh, u64 host_id)
 {
 	struct tbv_member *member;
 
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		if (READ_ONCE(member->host_id) == host_id)
 			return member;
 	}
@@ -116,8 +115,7 @@ static void survey(struct tbv_mesh *mesh, u64 now)
 	own->host_id = host->id;
 	memcpy(own->name, host->name, TBV_NAME_SIZE);
 	memcpy(own->mac, host->mac, ETH_ALEN);
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		spin_lock_irq(member->peer->stream.lock);
 		member->takes_packets = list_cables(member, own);
 		set_open(member->peer, member->takes_packets);
@@ -178,8 +176,7 @@ bool tbv_mesh_address_taken(struct tbv_mesh *mesh, const struct tbv_member *memb
 {
 	struct tbv_member *other;
 
-	tbv_for_each_member(other, mesh)
-	{
+	tbv_for_each_member(other, mesh) {
 		if (other != member && uses_address(other, mac))
 			return true;
 	}
@@ -209,8 +206,7 @@ static struct tbv_member *recognise(struct tbv_mesh *mesh, const struct tbv_vert
 
 	if (member)
 		return member;
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		if (may_be_earlier_life(member, host))
 			break;
 	}
@@ -254,8 +250,7 @@ static u64 update_routes(struct tbv_mesh *mesh, u64 now)
 		distant |= BIT_ULL(member->index);
 		next = min(next, tbv_routes_update(member, &graph->vertices[i], now));
 	}
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		if (!(distant & BIT_ULL(member->index)))
 			tbv_routes_update(member, NULL, now);
 	}
@@ -268,8 +263,7 @@ static u64 flood_all(struct tbv_mesh *mesh, u64 now)
 	struct tbv_member *member;
 	u64 next = TBV_NEVER;
 
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		if (member->takes_packets && !flood(member))
 			next = now + TBV_MESH_RETRY;
 	}
@@ -302,8 +296,7 @@ u64 tbv_mesh_update(struct tbv_mesh *mesh, u64 now)
 	/* News goes first, since a new route may have to wait for its memory. */
 	next = min(next, flood_all(mesh, now));
 	next = min(next, update_routes(mesh, now));
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		next = min(next, tbv_routes_send_hellos(member, now));
 		free_dropped(member->peer);
 	}
@@ -314,8 +307,7 @@ void tbv_mesh_leave(struct tbv_mesh *mesh, u64 now)
 {
 	struct tbv_member *member;
 
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		if (!member->routed_to)
 			continue;
 		spin_lock_irq(member->peer->stream.lock);
@@ -331,8 +323,7 @@ void tbv_mesh_stop(struct tbv_mesh *mesh)
 {
 	struct tbv_member *member;
 
-	tbv_for_each_member(member, mesh)
-	{
+	tbv_for_each_member(member, mesh) {
 		tbv_routes_update(member, NULL, 0);
 		spin_lock_irq(member->peer->stream.lock);
 		set_open(member->peer, false);

@@ -119,7 +119,7 @@ static bool check_unproved(struct tbv_auth *auth, const struct tbv_keyring *keyr
 	return false;
 }
 
-/* A counter that we know must rise. Any other must first answer our challenge, which is used once. */
+/* A known counter must rise. Any other must first answer our challenge, which is used once. */
 static bool take_if_fresh(struct tbv_auth *auth, const struct tbv_wire_keyed_hello *message)
 {
 	u64 index = le64_to_cpu(message->index);

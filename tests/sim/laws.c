@@ -4,7 +4,15 @@
 
 #define SETTLE_LIMIT (30 * SECOND)
 
-#define cable_frames(peer, way) (counter(peer, way##_frames) - counter(peer, routed_##way##_frames))
+static u64 sent_by_cable(const struct peer *peer)
+{
+	return counter(peer, tx_frames) - counter(peer, routed_tx_frames);
+}
+
+static u64 received_by_cable(const struct peer *peer)
+{
+	return counter(peer, rx_frames) - counter(peer, routed_rx_frames);
+}
 
 void check_step(const struct peer *peer)
 {
@@ -18,7 +26,7 @@ void check_step(const struct peer *peer)
 					   c->rx_stale + c->rx_malformed);
 	check_true(c->relay_rx_packets ==
 		   c->relay_forwarded + c->relay_delivered + c->relay_no_route + c->relay_refused);
-	check_true(cable_frames(peer, rx) == peer->tally.reaped);
+	check_true(received_by_cable(peer) == peer->tally.reaped);
 	check_true(!c->rx_malformed && !c->rx_bad_records && (!c->relay_refused || world.forged));
 	check_true(engine->relay.queued <= TBV_RELAY_QUEUE_PACKETS + TBV_URGENT_PACKETS);
 	check_true(c->tx_data_frames - c->tx_acked - c->tx_abandoned <= peer->host->engine.window);
@@ -71,13 +79,13 @@ static void check_hardware(const struct peer *peer)
 {
 	const struct tally *near = &peer->tally, *far = &peer->far->tally;
 
-	check_equal(cable_frames(peer, tx), near->posted);
+	check_equal(sent_by_cable(peer), near->posted);
 	check_equal(counter(peer, tx_cancelled), near->cancelled);
 	check_equal(counter(peer, rx_crc_errors), near->corrupted);
 	check_equal(counter(peer, rx_overruns), near->overrun);
 	check_equal(counter(peer, wr_errors), near->work_errors);
-	check_equal(cable_frames(peer, tx) - counter(peer, tx_cancelled),
-		    cable_frames(peer->far, rx) + near->lost + far->unreaped);
+	check_equal(sent_by_cable(peer) - counter(peer, tx_cancelled),
+		    received_by_cable(peer->far) + near->lost + far->unreaped);
 }
 
 static void check_rails(const struct tbv_peer *engine)

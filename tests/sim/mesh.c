@@ -125,7 +125,7 @@ void meshes_describe(void)
 		const struct tbv_stream *stream = &peer->engine->stream;
 
 		if (peer->member)
-			note("%s has %u hosts in its graph; to %s: state=%u hops=%u cabled=%u id=%s",
+			note("%s reaches %u hosts; to %s: state=%u hops=%u cabled=%u id=%s",
 			     peer->host->engine.name, peer->host->mesh->graph.count,
 			     peer->far->host->engine.name, stream->state, stream->route_hops,
 			     peer->member->cabled,
