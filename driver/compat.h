@@ -3,7 +3,6 @@
 #ifndef TBV_COMPAT_H
 #define TBV_COMPAT_H
 
-#include <crypto/blake2s.h>
 #include <linux/hrtimer.h>
 #include <linux/pci.h>
 #include <linux/thunderbolt.h>
@@ -20,15 +19,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
-static inline void tbv_blake2s(const u8 *key, size_t key_length, const u8 *in, size_t in_length,
-			       u8 *out, size_t out_length)
-{
 #ifdef TBV_HAVE_BLAKE2S_OUT_FIRST
-	blake2s(out, in, key, out_length, in_length, key_length);
+#define tbv_blake2s(key, key_length, in, in_length, out, out_length) \
+	blake2s(out, in, key, out_length, in_length, key_length)
 #else
-	blake2s(key, key_length, in, in_length, out, out_length);
+#define tbv_blake2s blake2s
 #endif
-}
 
 #ifdef TBV_HAVE_SERVICE_PROBE_ID
 #define TBV_PROBE_PARAMETERS struct tb_service *service, const struct tb_service_id *id

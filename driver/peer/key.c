@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* This host's cluster keys, and the tags that they make. */
+#include <crypto/blake2s.h>
+
 #include "driver/compat.h"
 #include "internal.h"
 
