@@ -5,13 +5,13 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/time.h>
 
 #include "program.h"
 #include "scenario.h"
 
 #define EXIT_USAGE 2
-#define HANG_SECONDS 120 /* of real time, for one run */
+#define HANG_SECONDS 120 /* of CPU time, for one run */
 #define PROGRESS_EVERY 100000
 
 static const char usage[] =
@@ -33,6 +33,11 @@ static u64 number(const char *text)
 	return value;
 }
 
+static void watch_for_hang(void)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = HANG_SECONDS }, NULL);
+}
+
 static void run_seeds(u64 first, u64 count, bool mesh, bool sabotage)
 {
 	u64 frames = 0, requests = 0, done;
@@ -40,7 +45,7 @@ static void run_seeds(u64 first, u64 count, bool mesh, bool sabotage)
 	for (done = 0; done < count; done++) {
 		if (done && done % PROGRESS_EVERY == 0)
 			fprintf(stderr, "%llu seeds so far\n", done);
-		alarm(HANG_SECONDS);
+		watch_for_hang();
 		run_seed(first + done, mesh, sabotage);
 		frames += world.frames;
 		requests += world.request_count;
@@ -103,7 +108,7 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	report_crashes();
-	alarm(HANG_SECONDS);
+	watch_for_hang();
 	if (seed) {
 		run_seeds(number(seed), count, mesh, sabotage);
 	} else if (!run_scenario(scenario)) {

@@ -85,7 +85,7 @@ const char *__ubsan_default_options(void)
 void report_crashes(void)
 {
 	signal(SIGABRT, crashed);
-	signal(SIGALRM, crashed);
+	signal(SIGVTALRM, crashed);
 #ifndef SANITIZED
 	signal(SIGSEGV, crashed);
 #endif
