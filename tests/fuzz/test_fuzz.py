@@ -11,7 +11,7 @@ from tbvlab import paths
 
 BUILT = paths.BUILD / "fuzz" / "checked"
 RUNS = 20_000
-MESH_RUNS = 2_000
+MESH_RUNS = 3_000
 GROUPS = [
     "frames",
     "records",

@@ -139,7 +139,7 @@ static void step_advert(void)
 	struct port *port = take_port();
 	u64 host_id = take_id();
 	struct hosts links = take_hosts();
-	u8 odd = take() - 224;
+	u8 odd = 15 - take_below(16);
 	struct message packet;
 
 	forge_advert(&packet, neighbour_id(port), host_id,
@@ -151,7 +151,8 @@ static void step_advert(void)
 static void step_made_up_hosts(void)
 {
 	struct port *port = take_port();
-	u64 previous = neighbour_id(port), first = take_id();
+	u64 previous = neighbour_id(port);
+	u64 first = take_one_in(4) ? take_id() : STRANGER + take();
 	u32 count = take_below(take_one_in(16) ? 2 * TBV_MAP_ENTRIES : 4);
 	bool paused = node.updates_paused;
 
@@ -207,11 +208,12 @@ static void step_packet(void)
 static void step_transit(void)
 {
 	struct port *port = take_port();
-	u64 next = neighbour_id(take_port());
+	struct hosts route = { 3, { neighbour_id(port), OWN_ID, neighbour_id(take_port()) } };
 	struct message packet;
 
-	forge_packet(&packet, take_one_in(4) ? TBV_PACKET_HELLO : TBV_PACKET_FRAME,
-		     HOSTS(neighbour_id(port), OWN_ID, next));
+	for (u32 more = take_below(3); more; more--)
+		route.ids[route.count++] = take_one_in(2) ? route.ids[take_below(3)] : take_id();
+	forge_packet(&packet, TBV_PACKET_FRAME + take_below(TBV_PACKET_ADVERT), &route);
 	add_filler(&packet);
 	send_spoiled(port, &packet, take_count(&packet));
 }
@@ -325,6 +327,11 @@ static void step_replug(void)
 	port_open(port);
 }
 
+static void step_sleep(void)
+{
+	port_sleep(take_port());
+}
+
 static void step_keys(void)
 {
 	u8 keys = take_keys();
@@ -386,6 +393,7 @@ static void (*const steps[])(void) = {
 	step_silence,
 	step_replug,
 	/* At the host. */
+	step_sleep,
 	step_keys,
 	step_settings,
 	step_wait,
@@ -413,7 +421,7 @@ static void note_reached(void)
 	reached.no_route += !!total(relay_no_route);
 	reached.refused += !!total(relay_refused);
 	reached.dropped += !!total(relay_dropped);
-	reached.new_hosts += node.mesh.graph.count > OPPOSITE;
+	reached.new_hosts += node.mesh.member_count > OPPOSITE - OWN_ID;
 	reached.key_refusals += !!node.ports[0].auth.refused;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What holds whatever the other hosts have sent. */
 #include <asm/byteorder.h>
+#include <linux/limits.h>
 #include <linux/string.h>
 
 #include "node.h"
@@ -27,7 +28,7 @@ static void check_sent_advert(const struct tbv_wire_advert *advert, u32 length)
 	u32 links = le16_to_cpu(advert->link_count);
 
 	check(links <= TBV_MAX_LINKS && length == sizeof(*advert) + links * sizeof(*advert->links));
-	check(advert->host_id && advert->sequence);
+	check(advert->host_id && advert->sequence && le64_to_cpu(advert->sequence) <= U64_MAX / 2);
 	check_name(advert->name);
 	for (u32 i = 0; i < links; i++) {
 		check(advert->links[i].host_id && advert->links[i].host_id != advert->host_id);

@@ -105,6 +105,9 @@ bool member_pools_full(struct member *member);
 void port_open(struct port *port);
 void port_close(struct port *port);
 
+/* As over a suspend, in which the cable may be moved unseen. */
+void port_sleep(struct port *port);
+
 /* Returns when to call again. */
 u64 port_update(struct port *port);
 

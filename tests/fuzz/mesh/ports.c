@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The host's ends of its cables, and its keys, by the rules of driver/peer/cable.c. */
+#include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "node.h"
@@ -49,6 +50,14 @@ void port_close(struct port *port)
 	node.update_due = true;
 }
 
+void port_sleep(struct port *port)
+{
+	stop_rail(port);
+	tbv_auth_forget(&port->auth);
+	port->proved = 0;
+	node.update_due = true;
+}
+
 static void follow_plan(struct port *port)
 {
 	struct tbv_rail *const *rail = port->handshake.rails;
@@ -65,6 +74,7 @@ static void follow_plan(struct port *port)
 
 u64 port_update(struct port *port)
 {
+	u64 next = tbv_auth_update(&port->auth, &port->handshake, now);
 	struct tbv_wire_keyed_hello message;
 
 	if (port->handshake.stream && !tbv_auth_admitted(&port->auth, &node.keyring))
@@ -72,7 +82,7 @@ u64 port_update(struct port *port)
 	follow_plan(port);
 	while (tbv_handshake_next_hello(&port->handshake, &message.hello, now))
 		tbv_auth_seal(&port->auth, &node.keyring, &message);
-	return tbv_handshake_deadline(&port->handshake);
+	return min(next, tbv_handshake_deadline(&port->handshake));
 }
 
 static void take_hello(struct port *port, const struct tbv_hello *hello)

@@ -93,12 +93,36 @@ static void test_own_name(void)
 	check_ring_works();
 }
 
+static void test_sequences(void)
+{
+	begin("the highest sequence number in this host's name leaves it numbers to use");
+	forge_advert(&packet, LEFT, OWN_ID, U64_MAX / 2, HOSTS(STRANGER));
+	check_fate(&packet, TBV_FATE_REFUSED);
+	check(entry_of(OWN_ID)->sequence < BIT_ULL(32));
+	check_ring_works();
+
+	begin_advert("in another's name, that host can answer it")->sequence =
+		cpu_to_le64(U64_MAX / 2);
+	check_fate(&packet, TBV_FATE_DELIVERED);
+	check(last_sent_to == RIGHT);
+	send_advert(right, OPPOSITE, entry_of(OPPOSITE)->sequence + 1, HOSTS(LEFT, RIGHT));
+	check(entry_of(OPPOSITE)->advert.links[1].host_id == RIGHT);
+	check_ring_works();
+
+	begin("an older advert draws the newer one");
+	send_advert(left, LEFT, 2, HOSTS(OWN_ID, OPPOSITE));
+	send_advert(left, LEFT, 1, HOSTS(OWN_ID));
+	check(last_sent_to == LEFT && entry_of(LEFT)->sequence == 2);
+	check_ring_works();
+}
+
 static void test_forged_adverts(void)
 {
 	test_rerouted("an advert from the other neighbour, by its route", HOSTS(RIGHT, OWN_ID));
 	test_rerouted("an advert that was relayed", HOSTS(OPPOSITE, LEFT, OWN_ID));
 	test_rerouted("an advert to relay", HOSTS(LEFT, OWN_ID, RIGHT));
 	test_own_name();
+	test_sequences();
 
 	/* Flooding brings such copies in the normal course, so they are no refusals. */
 	begin_advert("an advert that is no newer is ignored")->sequence = cpu_to_le64(1);

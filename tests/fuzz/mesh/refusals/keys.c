@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A HELLO that proves no key, or proves it a second time, starts no rail. */
+#include <linux/time64.h>
+
 #include "cases.h"
 
 static struct sealed stranger_hello(u8 keys)
@@ -48,6 +50,38 @@ static void test_replays(void)
 	for (unsigned int i = 0; i < 8; i++)
 		check(!send_hello(spare, &good, &good.message, good.length));
 	check_kept_out(TBV_CABLE_REPLAYED);
+
+	begin_keyed("a HELLO that was held back until after a sleep", KEY_A);
+	connect_neighbour(spare, STRANGER, KEY_A);
+	good = stranger_hello(KEY_A);
+	port_sleep(spare);
+	check(!send_hello(spare, &good, &good.message, good.length));
+	check_kept_out(TBV_CABLE_FINE);
+}
+
+static void begin_contested(const char *name)
+{
+	struct sealed forged;
+
+	begin_keyed(name, KEY_A);
+	connect_neighbour(spare, STRANGER, KEY_A);
+	forged = stranger_hello(KEY_B);
+	check(!send_hello(spare, &forged, &forged.message, forged.length));
+	check(tbv_handshake_carries(&spare->handshake));
+}
+
+static void test_contested_proofs(void)
+{
+	begin_contested("a HELLO with another key, on a cable that then proves its own again");
+	connect_neighbour(spare, STRANGER, KEY_A);
+	now += NSEC_PER_SEC;
+	node_run();
+	check(tbv_handshake_carries(&spare->handshake) && spare->member->peer.counters.binds == 1);
+
+	begin_contested("the same on a cable that does not");
+	now += NSEC_PER_SEC;
+	node_run();
+	check_kept_out(TBV_CABLE_WRONG_KEY);
 }
 
 void test_keys(void)
@@ -71,4 +105,5 @@ void test_keys(void)
 
 	test_spoiled_hellos();
 	test_replays();
+	test_contested_proofs();
 }
