@@ -11,7 +11,7 @@
 #include "scenario.h"
 
 #define EXIT_USAGE 2
-#define HANG_SECONDS 120 /* of CPU time, for one run */
+#define HANG_SECONDS 600 /* of CPU time, for one run */
 #define PROGRESS_EVERY 100000
 
 static const char usage[] =

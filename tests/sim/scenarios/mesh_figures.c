@@ -10,6 +10,8 @@
 #define DROP 300
 #define BULK_MIB 512
 #define FLOW_MESSAGE (64 * KIB)
+#define CROWD_MIB 16 /* several windows, so that a run outlasts the wait in full queues */
+#define USED_WITH_DROPS 85 /* per cent */
 
 static void wire_up(unsigned int hosts, void (*plug_all)(u32 rails))
 {
@@ -218,22 +220,22 @@ static bool always(const struct peer *peer)
 	return true;
 }
 
-static struct crowd all_to_all(unsigned int hosts, u32 mib)
+static struct crowd all_to_all(unsigned int hosts, double least_used)
 {
 	struct crowd crowd;
 	double used;
 
 	wire_up(hosts, plug_ring);
-	crowd = run_crowd("all to all in a ring", always, mib);
+	crowd = run_crowd("all to all in a ring", always, CROWD_MIB);
 	used = 100 * cables_for(crowd.crossings, crowd.duration) / (2 * hosts);
 	printf("the %u cables are %.0f %% used\n", hosts, used);
-	at_least(used, 90);
+	at_least(used, least_used);
 	return crowd;
 }
 
 SCENARIO(figures_all_to_all_among_eight)
 {
-	struct crowd crowd = all_to_all(8, 16);
+	struct crowd crowd = all_to_all(8, 90);
 
 	check_equal(crowd.drops, 0);
 	at_most(crowd.pause, crowd.duration / 2);
@@ -241,9 +243,9 @@ SCENARIO(figures_all_to_all_among_eight)
 
 SCENARIO(figures_all_to_all_among_thirty_two)
 {
-	struct crowd crowd = all_to_all(TBV_MAX_HOSTS, 4);
+	struct crowd crowd = all_to_all(TBV_MAX_HOSTS, USED_WITH_DROPS);
 
-	at_most(crowd.pause, crowd.duration * 3 / 4);
+	at_most(crowd.pause, crowd.duration / 2);
 }
 
 static bool crosses_the_middle(const struct peer *peer)
@@ -264,6 +266,6 @@ SCENARIO(figures_a_full_relay)
 	used = 100 * cables_for(36ULL * mib * MIB, crowd.duration);
 	printf("the middle cable is %.0f %% used\n", used);
 	check_true(crowd.drops > 0);
-	at_least(used, 85);
-	at_most(crowd.pause, crowd.duration * 3 / 4);
+	at_least(used, USED_WITH_DROPS);
+	at_most(crowd.pause, crowd.duration / 2);
 }
