@@ -4,6 +4,7 @@
 
 #define HELLO_FLIGHT (20 * US)
 #define FIRST_HOP 8
+#define START_RETRY (100 * MS)
 
 struct hello {
 	struct timer arrive;
@@ -101,8 +102,10 @@ static void start_rail(struct port *port, unsigned int index, const struct tbv_p
 	struct tbv_rail *rail = peer_idle_rail(peer);
 
 	/* Routes have the last rails, and close once this cable carries. */
-	if (!rail)
+	if (!rail) {
+		port->retry_at = now + START_RETRY;
 		return;
+	}
 	if (rail->filling)
 		peer_finish_contexts(peer);
 	rail->depth = world.physics.depth;
@@ -149,7 +152,9 @@ static void port_works(struct timer *timer)
 	next = tbv_auth_update(&port->auth, &port->engine, now);
 	if (world.keyed && !tbv_auth_admitted(&port->auth, &port->host->keyring))
 		leave_stream(port);
+	port->retry_at = NEVER;
 	follow_plan(port);
+	next = min(next, port->retry_at);
 	speak(port);
 	timer_arm(timer, min(next, tbv_handshake_deadline(&port->engine)));
 	peer_wake_soon(port->peer);

@@ -91,6 +91,7 @@ struct ring {
 struct port {
 	struct tbv_handshake engine;
 	struct tbv_auth auth; /* in a world with keys */
+	u64 retry_at; /* to start a rail for which there was no room */
 	struct host *host;
 	struct peer *peer;
 	struct port *far;
