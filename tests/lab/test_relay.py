@@ -93,18 +93,21 @@ def test_uc_ud_rdma_cm_and_ip_reach_the_opposite_host_over_lossy_cables(lab):
 
 
 def test_one_qp_goes_both_ways_round_unless_there_is_a_cable(lab):
-    def send():
-        for hosts in ("ac", "ab"):
-            traffic.run(lab, "--events --stream --sizes 1M --count 3", hosts)
+    def send(hosts):
+        traffic.run(lab, "--events --stream --sizes 1M --count 3", hosts)
 
     # The cables are slower than the guests, so one way round is not enough.
-    added = audit(lab, send, "--rate", f"{5 / lab.slowdown}M")
+    added = audit(lab, lambda: send("ac"), "--rate", f"{5 / lab.slowdown}M")
     for relay in "bd":
         assert added.rise("relay_tx_bytes", host=relay, peer="a").least > 3 * MEBIBYTE / 4
-    assert added.rise("routed_tx_frames", host="b", peer="a").most == 0
     # Two routes are too few rails for the whole window.
     sender = peer(lab, "c", "a")
     assert 0 < sender["send_window"] < sender["window"]
+
+    # At that rate a full ring can hold an answer back until the cable counts as silent.
+    before = peer(lab, "b", "a")["routed_tx_frames"]
+    send("ab")
+    assert peer(lab, "b", "a")["routed_tx_frames"] == before
 
 
 @contextlib.contextmanager
