@@ -402,6 +402,7 @@ def test_a_mac_on_one_port_and_a_native_peer_on_another(lab, with_credits, peer)
     assert job.running
 
 
+@pytest.mark.slow
 @SECOND_PORT
 def test_replug_under_traffic(lab, with_credits):
     for _ in range(2):

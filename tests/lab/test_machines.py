@@ -83,6 +83,7 @@ def test_a_replug_leaves_no_dma_mapping_behind(lab):
     assert abs(controller(lab, "a")["dma_mappings"] - plugged) < plugged / 100
 
 
+@pytest.mark.slow
 def test_a_plug_wakes_the_controller_and_the_link_returns(lab):
     lab.sh("a", QUICK_SUSPEND.format(100))
     with surviving(lab):

@@ -189,6 +189,7 @@ def test_thunderbolt_net_gets_a_ring_while_it_is_loaded(lab):
 
 @FRESH_BOOT
 @pytest.mark.allow_warning(STOCK_CYCLE)
+@pytest.mark.slow
 def test_no_hello_goes_into_a_pulled_cable(lab):
     """The core tells thunderbolt-net first, which then takes seconds to log out."""
 
