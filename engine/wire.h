@@ -16,6 +16,7 @@
 #define TBV_MAX_WINDOW 1024
 #define TBV_CABLE_RAILS 4
 #define TBV_MAX_RAILS 8 /* to one peer */
+#define TBV_MAX_ROUTES 2 /* among those */
 #define TBV_MAX_HOSTS 32 /* that relay for each other */
 #define TBV_MAX_LINKS 32 /* in one advert */
 #define TBV_NAME_SIZE 64

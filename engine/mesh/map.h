@@ -10,7 +10,6 @@
 
 /* Beside a whole cluster, it has room for hosts that are lost or not yet linked. */
 #define TBV_MAP_ENTRIES (2 * TBV_MAX_HOSTS)
-#define TBV_MAX_ROUTES 2 /* to one host */
 
 struct tbv_link {
 	u64 host_id;

@@ -71,11 +71,14 @@ static void follow_host(struct tbv_member *member, u64 host_id)
 /* A stream with routes has shorter frames, and relays nothing, or packets could nest for ever. */
 static void set_hops(struct tbv_peer *peer, u8 hops)
 {
-	if (hops && !peer->stream.route_hops && peer->relay.queued) {
+	bool was_routed = peer->stream.route_hops;
+
+	if (hops && !was_routed && peer->relay.queued)
 		tbv_relay_flush(peer);
-		tbv_env_stream_changed(&peer->stream);
-	}
 	tbv_stream_set_route_hops(&peer->stream, hops);
+	/* The plans of its cables change with it. */
+	if (was_routed != !!hops)
+		tbv_env_stream_changed(&peer->stream);
 }
 
 static bool open_route(struct tbv_member *member, const struct tbv_route *route, u64 now)

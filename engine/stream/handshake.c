@@ -168,6 +168,16 @@ void tbv_handshake_leave(struct tbv_handshake *handshake)
 	handshake->refused_ours = 0;
 }
 
+/* Cables that have fallen silent must leave rails for the routes, which have a handshake too. */
+static unsigned int most_rails(struct tbv_stream *stream)
+{
+	size_t cables = list_count_nodes(&stream->handshakes) - 1;
+
+	if (!stream->route_hops || !cables)
+		return TBV_CABLE_RAILS;
+	return clamp_t(size_t, (TBV_MAX_RAILS - TBV_MAX_ROUTES) / cables, 1, TBV_CABLE_RAILS);
+}
+
 bool tbv_handshake_plan(const struct tbv_handshake *handshake, struct tbv_plan *plan)
 {
 	const struct tbv_hello *remote = &handshake->remote;
@@ -180,6 +190,7 @@ bool tbv_handshake_plan(const struct tbv_handshake *handshake, struct tbv_plan *
 	plan->e2e = handshake->host->e2e && (remote->flags & TBV_HELLO_ASK_E2E);
 	for (unsigned int i = 0; i < TBV_CABLE_RAILS && handshake->hops[i] && remote->hops[i]; i++)
 		plan->in_hops[plan->rails++] = remote->hops[i];
+	plan->rails = min_t(unsigned int, plan->rails, most_rails(handshake->stream));
 	return true;
 }
 

@@ -42,7 +42,7 @@ UNLOAD_NOTICE_SECONDS = 2
 @pytest.fixture
 def settled(lab):
     """The lab waits for one route to each host, and the second may come a moment later."""
-    if not lab.shape.released:
+    if "d" in lab.hosts and not lab.shape.released:
         wait_for_whole_ring(lab)
 
 
@@ -145,6 +145,20 @@ def test_traffic_goes_round_a_pulled_cable_and_returns_to_it(lab, cable):
 def test_traffic_goes_round_a_silent_cable_and_returns_to_it(lab):
     with going_round(lab, "a-b"):
         lab.cable("a-b", "--drop", "1/1")
+
+
+@pytest.mark.slow
+@pytest.mark.lab(cables="a-b,a-b,b-c,a-c", controller="intel")
+def test_traffic_goes_round_two_silent_cables_that_have_every_rail(lab):
+    wait_for_rails(lab, 8)
+    with unbroken_streams(lab, "ab") as streams:
+        for cable in ("a-b", "a-b/2"):
+            lab.cable(cable, "--drop", "1/1")
+        wait_for_routes(lab, "ab", "c")
+        flow(streams)
+        set_cables(lab, "--clear", *SLOW_CABLE)
+        wait_for_rails(lab, 8)
+        wait_for_routes(lab, "ab")
 
 
 def test_unloading_a_relay_leaves_the_other_way_round(lab):

@@ -68,15 +68,6 @@ static void count_lock(unsigned int *lock)
 	++*lock;
 }
 
-static size_t list_count_nodes(struct list_head *head)
-{
-	size_t count = 0;
-
-	for (struct list_head *node = head->next; node != head; node = node->next)
-		count++;
-	return count;
-}
-
 static u32 *words_at(struct tb_ring *ring, int index)
 {
 	return ring->memory + index * (4 + core.extra_words);

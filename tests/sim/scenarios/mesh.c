@@ -93,6 +93,33 @@ SCENARIO(mesh_saves_an_idle_stream_from_a_silent_cable)
 	within(2 * SECOND, !hops(0, 1) && !hops(1, 0));
 }
 
+static void set_dead(struct port *port, bool dead)
+{
+	for (unsigned int i = 0; i < TBV_CABLE_RAILS; i++)
+		port->rings[i].dead = dead;
+}
+
+SCENARIO(mesh_goes_round_silent_cables_that_have_every_rail)
+{
+	struct port *second;
+	struct end *end;
+
+	relaying_hosts(3);
+	plug_ring(TBV_CABLE_RAILS);
+	second = cable_add(host_a, host_b, TBV_CABLE_RAILS, TBV_CABLE_RAILS);
+	within(100 * MS, rails_up());
+	end = connect_qps(peer_at(0, 1), RC, 4);
+	world.disturbed = true;
+	set_dead(world.cables[0], true);
+	set_dead(second, true);
+	within(3 * SECOND, routes_up(peer_at(0, 1)) && routes_up(peer_at(1, 0)));
+	check_carries(end, MIB);
+
+	set_dead(world.cables[0], false);
+	set_dead(second, false);
+	within(2 * SECOND, !hops(0, 1) && !hops(1, 0) && rails_up());
+}
+
 SCENARIO(mesh_outlasts_the_restart_of_its_only_relay)
 {
 	const struct series *series;
