@@ -129,7 +129,8 @@ static void check_both_ends(const struct peer *peer)
 	/* A route that is closed, or not yet open at its far end, loses frames on a clean cable. */
 	if (tx->routed_tx_frames)
 		return;
-	check_true(rx->rx_missing <= damaged);
+	/* Frames that wait in a rail's old ring are overtaken by those in its new one. */
+	check_true(rx->rx_missing <= damaged || (peer->member && peer->rail_moved));
 	if (!world.disturbed && !world.lossy)
 		check_equal(tx->retransmits, 0);
 }

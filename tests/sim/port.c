@@ -108,6 +108,9 @@ static void start_rail(struct port *port, unsigned int index, const struct tbv_p
 	}
 	if (rail->filling)
 		peer_finish_contexts(peer);
+	if (peer->last_ports[rail->index] && peer->last_ports[rail->index] != port)
+		peer->rail_moved = true;
+	peer->last_ports[rail->index] = port;
 	rail->depth = world.physics.depth;
 	rail->in_hop = plan->in_hops[index];
 	rail->e2e = plan->e2e;

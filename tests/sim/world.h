@@ -151,6 +151,8 @@ struct peer {
 	bool ring_bound; /* transmit interrupts are on */
 	u32 wanted; /* rails to reap, and the bits of enum wake */
 	struct ring *rings[TBV_MAX_RAILS]; /* by rail */
+	const struct port *last_ports[TBV_MAX_RAILS];
+	bool rail_moved; /* from one cable to another */
 	struct port *ports[2];
 	unsigned int port_count;
 	u32 tx_frames[TBV_MAX_RAILS]; /* given to each rail's pools */
