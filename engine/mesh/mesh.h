@@ -35,6 +35,7 @@ struct tbv_member {
 	bool cabled; /* these three are from the last update */
 	bool takes_packets;
 	u32 flushes;
+	u64 starved_at; /* since when no route has had a rail, or 0 */
 
 	/* Under the peer's lock. */
 	u64 routed_to; /* the host ID that the handshake is with, or 0 if it has joined no stream */

@@ -71,14 +71,34 @@ static void follow_host(struct tbv_member *member, u64 host_id)
 /* A stream with routes has shorter frames, and relays nothing, or packets could nest for ever. */
 static void set_hops(struct tbv_peer *peer, u8 hops)
 {
-	bool was_routed = peer->stream.route_hops;
-
-	if (hops && !was_routed && peer->relay.queued)
+	if (hops && !peer->stream.route_hops && peer->relay.queued) {
 		tbv_relay_flush(peer);
-	tbv_stream_set_route_hops(&peer->stream, hops);
-	/* The plans of its cables change with it. */
-	if (was_routed != !!hops)
 		tbv_env_stream_changed(&peer->stream);
+	}
+	tbv_stream_set_route_hops(&peer->stream, hops);
+}
+
+/*
+ * Stopping a cable's rail has hung controllers, so routes claim rails only when they have had none
+ * for longer than a new cable takes to come up. They give them back when they close.
+ */
+static void claim_rails(struct tbv_member *member, u64 now)
+{
+	struct tbv_stream *stream = &member->peer->stream;
+	bool starved = member->routed_to && stream->rails_in_use == TBV_MAX_RAILS;
+	bool claims;
+
+	for (unsigned int slot = 0; slot < TBV_MAX_ROUTES; slot++)
+		starved &= !route_in(member, slot);
+	member->starved_at = starved ? member->starved_at ?: now : 0;
+	claims = (member->routed_to && stream->routes_need_rails) ||
+		 (starved && now - member->starved_at >= TBV_MESH_RETRY);
+	if (claims == stream->routes_need_rails)
+		return;
+	spin_lock_irq(stream->lock);
+	stream->routes_need_rails = claims;
+	tbv_env_stream_changed(stream);
+	spin_unlock_irq(stream->lock);
 }
 
 static bool open_route(struct tbv_member *member, const struct tbv_route *route, u64 now)
@@ -131,6 +151,7 @@ u64 tbv_routes_update(struct tbv_member *member, const struct tbv_vertex *distan
 		tbv_map_set_problem(&mesh->map, distant->entry, TBV_HOST_NO_MEMORY);
 		next = now + TBV_MESH_RETRY;
 	}
+	claim_rails(member, now);
 	/* The serial rises whenever a rail starts or stops. */
 	if (READ_ONCE(member->handshake.serial) != serial)
 		tbv_env_member_wake(member);

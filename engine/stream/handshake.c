@@ -173,7 +173,7 @@ static unsigned int most_rails(struct tbv_stream *stream)
 {
 	size_t cables = list_count_nodes(&stream->handshakes) - 1;
 
-	if (!stream->route_hops || !cables)
+	if (!stream->routes_need_rails || !cables)
 		return TBV_CABLE_RAILS;
 	return clamp_t(size_t, (TBV_MAX_RAILS - TBV_MAX_ROUTES) / cables, 1, TBV_CABLE_RAILS);
 }

@@ -195,6 +195,7 @@ struct tbv_stream {
 	u32 window; /* the smaller of the two hosts' */
 	bool reads_length; /* a data frame to the peer may state its length */
 	u8 route_hops; /* cables along each of its routes, or 0 if it has none */
+	bool routes_need_rails; /* its cables do not carry, and had taken every rail */
 	u16 frame_size; /* of new data frames */
 	struct list_head handshakes; /* one for each cable to the peer, and one for its routes */
 

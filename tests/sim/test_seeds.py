@@ -27,6 +27,10 @@ def test_a_cable_gets_its_last_rails_when_the_routes_give_them_up(sim):
     assert sim("--mesh", "--seed", 85068).returncode == 0
 
 
+def test_a_route_that_opens_before_the_cables_carry_stops_none_of_their_rails(sim):
+    assert sim("--mesh", "--seed", 995845).returncode == 0
+
+
 def test_a_seed_replays_exactly_whatever_ran_before_it(sim, fast_sim):
     alone = sim("--trace", "--seed", 7).stdout.splitlines()[:-1]
     after_others = fast_sim("--trace", "--seed", 5, "--count", 3).stdout.splitlines()[:-1]
