@@ -228,14 +228,18 @@ static struct json_object *split(const char *addresses)
 
 void add_peer_addresses(struct json_object *record, const char *netdev, struct json_object *peer)
 {
-	add_neighbour_facts(record, netdev, text(peer, "address"));
-	if (!member(peer, "ip_addresses"))
-		return;
+	struct json_object *seen;
 
-	/* ARP remembers an address that the peer has given up. */
-	json_object_object_del(record, "ipv4");
-	put_best_ipv4(record, netdev,
-		      put(record, "ip_addresses", split(text(peer, "ip_addresses"))));
+	add_link_local(record, netdev, text(peer, "address"));
+	if (member(peer, "ip_addresses")) {
+		put_best_ipv4(record, netdev,
+			      put(record, "ip_addresses", split(text(peer, "ip_addresses"))));
+		return;
+	}
+	/* Only for a peer that tells none, as ARP remembers an address that it has given up. */
+	seen = arp_addresses(netdev, text(peer, "address"));
+	put_best_ipv4(record, netdev, seen);
+	json_object_put(seen);
 }
 
 bool has_address(struct json_object *record, const char *address)

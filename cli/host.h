@@ -36,8 +36,11 @@ struct json_object *usable_address(struct json_object *host);
 /* The modified EUI-64 address, which is also that host's GID 0. Empty for a bad MAC address. */
 struct phrase link_local_address(const char *mac);
 
-/* Adds the peer's IP addresses, as far as this host knows them. */
-void add_neighbour_facts(struct json_object *record, const char *netdev, const char *mac);
+/* Adds that address of a peer's as "ipv6", with the netdev as its scope. */
+void add_link_local(struct json_object *record, const char *netdev, const char *mac);
+
+/* The IPv4 addresses at which ARP has found that MAC address, as a list of texts. */
+struct json_object *arp_addresses(const char *netdev, const char *mac);
 
 /* The RDMA device on that netdev, or NULL. */
 struct json_object *rdma_facts(const char *netdev);

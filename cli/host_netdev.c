@@ -61,7 +61,7 @@ struct phrase link_local_address(const char *mac)
 	return plain;
 }
 
-static void add_link_local(struct json_object *record, const char *netdev, const char *mac)
+void add_link_local(struct json_object *record, const char *netdev, const char *mac)
 {
 	struct phrase plain = link_local_address(mac);
 	char scoped[sizeof(plain) + IF_NAMESIZE];
@@ -71,16 +71,19 @@ static void add_link_local(struct json_object *record, const char *netdev, const
 		put_text(record, "ipv6", scoped);
 }
 
-void add_neighbour_facts(struct json_object *record, const char *netdev, const char *mac)
+struct json_object *arp_addresses(const char *netdev, const char *mac)
 {
-	char entry[64];
-	struct phrase line;
+	struct json_object *addresses = new_list();
+	FILE *table = fopen("/proc/net/arp", "re");
+	char entry[64], line[256];
 
+	if (!table)
+		return addresses;
 	/* The flags of a complete entry, then the columns as the kernel pads them. */
 	snprintf(entry, sizeof(entry), "0x2         %s     *        %s\n", mac, netdev);
-	line = line_with(entry, "/proc/net/arp");
-	line.text[strcspn(line.text, " ")] = 0;
-	if (line.text[0])
-		put_text(record, "ipv4", line.text);
-	add_link_local(record, netdev, mac);
+	while (fgets(line, sizeof(line), table))
+		if (strstr(line, entry))
+			append_format(addresses, "%.*s", (int)strcspn(line, " "), line);
+	fclose(table);
+	return addresses;
 }
