@@ -20,9 +20,14 @@ static bool is_plugged_in_here(struct json_object *snapshot, struct json_object 
 {
 	struct json_object *cables = member(snapshot, "cables");
 
-	for (size_t i = 0; i < length(cables); i++)
-		if (leads_to(item(cables, i), host))
+	for (size_t i = 0; i < length(cables); i++) {
+		struct json_object *cable = item(cables, i);
+
+		/* A host of another wire version has a new ID, and tells no MAC address. */
+		if (leads_to(cable, host) || (text_is(cable, "problem", "no_common_version") &&
+					      text_is(cable, "remote_name", text(host, "name"))))
 			return true;
+	}
 	return false;
 }
 

@@ -130,6 +130,8 @@ def test_a_netdev_in_another_namespace(lab):
 def test_gid_0_without_ipv6(lab, script, cause):
     lab.sh("a", script)
     assert cause in cure(lab, "gid-0-unusable")
+    tentative = "ip -6 address show dev tbv0 tentative"
+    lab.wait_until(lambda: not lab.sh("a", tentative).stdout, "duplicate address detection")
     lab.pair(["ibv_rc_pingpong", "-g", 0, "-n", 5])
 
 
