@@ -42,14 +42,22 @@ void tbv_status_far_name(struct tb_xdomain *xd, char name[TBV_NAME_SIZE])
 	}
 }
 
+static bool carries(struct tbv_cable *cable)
+{
+	guard(tbv_cable)(cable);
+	return tbv_handshake_carries(&cable->handshake);
+}
+
 static void describe_far_host(struct tbv_cable_status *status, struct tb_xdomain *xd,
-			      const struct tbv_cable *cable)
+			      struct tbv_cable *cable)
 {
 	enum tbv_far_driver driver = tbv_cable_far_driver(xd, cable);
 
 	strscpy(status->id, dev_name(&xd->dev), sizeof(status->id));
 	tbv_status_far_name(xd, status->remote_name);
-	status->advertised = driver == TBV_FAR_OURS;
+	/* A link can be up before the far host's service is announced, or without that. */
+	status->advertised = driver == TBV_FAR_OURS ||
+			     (driver == TBV_FAR_NONE && cable && carries(cable));
 	status->other_driver = driver == TBV_FAR_OTHER;
 	status->speed_mbps = tbv_tb_speed_mbps(xd);
 	status->lanes = tbv_tb_lanes(xd);
@@ -92,7 +100,7 @@ static void describe_rails(struct tbv_cable_status *status, const struct tbv_cab
 /* False if the cable has been pulled. */
 static bool describe(struct tbv_cable_status *status, struct tb_xdomain *xd)
 {
-	const struct tbv_cable *cable;
+	struct tbv_cable *cable;
 
 	guard(mutex)(&tbv_tb_mutex);
 	if (!tbv_tb_present(xd))

@@ -3,6 +3,7 @@
 
 import pytest
 
+from doctor_support import cables
 from link_support import (
     MODULE,
     SHORT_TIMEOUT_SECONDS,
@@ -70,6 +71,7 @@ def test_a_host_whose_service_was_never_announced_is_found(lab):
     lab.cable("a-b", "--clear")
     wait_for_rails(lab, 2)
     assert not services_seen()
+    assert cables(lab, "a")[0]["advertised"] == 1
     traffic.run(lab, "--events")
     lab.cable("a-b", "--unplug")
     wait_for_rails(lab, 0)
