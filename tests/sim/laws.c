@@ -103,6 +103,16 @@ static void check_rails(const struct tbv_peer *engine)
 	check_equal(sum.rx_rescued, engine->counters.rx_rescued);
 }
 
+/* A rail that the far end never hears of looks dead, and its frames are sent again on others. */
+static bool stopped_for_lost_interrupts(const struct peer *peer)
+{
+	u64 stops = 0;
+
+	for (unsigned int i = 0; i < TBV_MAX_RAILS; i++)
+		stops += peer->engine->stream.rails[i].counters.stops;
+	return stops && peer->far->tally.interrupts_lost;
+}
+
 /* These hold while no stream has ended with data on its way. */
 static void check_both_ends(const struct peer *peer)
 {
@@ -131,7 +141,7 @@ static void check_both_ends(const struct peer *peer)
 		return;
 	/* Frames that wait in a rail's old ring are overtaken by those in its new one. */
 	check_true(rx->rx_missing <= damaged || (peer->member && peer->rail_moved));
-	if (!world.disturbed && !world.lossy)
+	if (!world.disturbed && !world.lossy && !stopped_for_lost_interrupts(peer))
 		check_equal(tx->retransmits, 0);
 }
 
