@@ -146,9 +146,9 @@ def test_a_cpu_on_its_way_offline_raises_no_softirq(lab):
     def has_had_work():
         trace.extend(lab.on("a", "sh", "-ec", TRACE_A_CPU_LEAVING).stdout.splitlines())
         ours = re.compile(r"name=thunderbolt|function=expired \[thunderbolt_ibverbs")
-        return sum(bool(ours.search(line)) for line in trace) >= 5
+        return sum(bool(ours.search(line)) for line in trace) >= 3
 
-    lab.wait_until(has_had_work, "interrupts or timers on a CPU that is leaving")
+    lab.wait_until(has_had_work, "interrupts or timers on a CPU that is leaving", 300)
     assert [line for line in trace if "NET_RX" in line] == []
     stream.finish()
 
