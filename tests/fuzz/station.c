@@ -165,22 +165,13 @@ void stations_connect(struct station *a, struct station *b)
 	}
 }
 
-static u32 pool_size(struct list_head *pool)
-{
-	struct tbv_frame *frame;
-	u32 size = 0;
-
-	list_for_each_entry(frame, pool, node)
-		size++;
-	return size;
-}
-
 bool station_pools_full(struct station *station)
 {
 	for (unsigned int i = 0; i < station->rails; i++) {
 		struct tbv_rail *rail = &station->peer.stream.rails[i];
 
-		if (pool_size(&rail->tx_pool) + pool_size(&rail->rx_pool) != rail_frames(station))
+		if (list_count_nodes(&rail->tx_pool) + list_count_nodes(&rail->rx_pool) !=
+		    rail_frames(station))
 			return false;
 	}
 	return true;

@@ -103,22 +103,13 @@ struct tbv_rail *tbv_env_idle_rail(struct tbv_member *member)
 	return member_idle_rail(member_of(member));
 }
 
-static u32 pool_size(struct list_head *pool)
-{
-	struct tbv_frame *frame;
-	u32 size = 0;
-
-	list_for_each_entry(frame, pool, node)
-		size++;
-	return size;
-}
-
 bool member_pools_full(struct member *member)
 {
 	for (unsigned int i = 0; member->rails_with_frames & BIT(i); i++) {
 		struct tbv_rail *rail = &member->peer.stream.rails[i];
 
-		if (pool_size(&rail->tx_pool) + pool_size(&rail->rx_pool) != frames_of_rail())
+		if (list_count_nodes(&rail->tx_pool) + list_count_nodes(&rail->rx_pool) !=
+		    frames_of_rail())
 			return false;
 	}
 	return true;
